@@ -1,0 +1,51 @@
+package identity
+
+// Action is what a caller wants to do with an object.
+type Action string
+
+// RabbitMQ's three permissions, which serve every surface.
+const (
+	Read      Action = "read"
+	Write     Action = "write"
+	Configure Action = "configure"
+)
+
+// Permission is one of a user's RabbitMQ permission entries.
+type Permission struct {
+	// Vhost is "" for an entry that covers every vhost without one of its own.
+	Vhost     string  `json:"vhost"`
+	Configure Pattern `json:"configure"`
+	Write     Pattern `json:"write"`
+	Read      Pattern `json:"read"`
+}
+
+// PatternMatches reports whether the principal's pattern for an action matches
+// a name in a vhost. Without an entry for the vhost, nothing does.
+func (p *Principal) PatternMatches(action Action, vhost, name string) (bool, error) {
+	entry := p.entryFor(vhost)
+	if entry == nil {
+		return false, nil
+	}
+	switch action {
+	case Configure:
+		return entry.Configure.Matches(name)
+	case Write:
+		return entry.Write.Matches(name)
+	case Read:
+		return entry.Read.Matches(name)
+	}
+	return false, nil
+}
+
+func (p *Principal) entryFor(vhost string) *Permission {
+	var wildcard *Permission
+	for i := range p.Permissions {
+		switch entry := &p.Permissions[i]; entry.Vhost {
+		case vhost:
+			return entry
+		case "":
+			wildcard = entry
+		}
+	}
+	return wildcard
+}

@@ -1,0 +1,42 @@
+//go:build deps
+
+// Package deps pins libraries ahead of the packages that import them.
+package deps
+
+import (
+	_ "github.com/open-policy-agent/opa/v1/rego"
+	_ "github.com/open-policy-agent/opa/v1/tester"
+	_ "github.com/open-policy-agent/opa/v1/bundle"
+	_ "github.com/open-policy-agent/opa/v1/cover"
+	_ "github.com/casbin/casbin/v2"
+	_ "github.com/valyala/fasthttp"
+	_ "github.com/fasthttp/router"
+	_ "github.com/alecthomas/kong"
+	_ "github.com/pelletier/go-toml/v2"
+	_ "github.com/lestrrat-go/jwx/v3/jwt"
+	_ "github.com/maypok86/otter/v2"
+	_ "modernc.org/sqlite"
+	_ "github.com/pressly/goose/v3"
+	_ "github.com/jackc/pgx/v5/stdlib"
+	_ "github.com/valkey-io/valkey-go"
+	_ "github.com/rabbitmq/amqp091-go"
+	_ "github.com/fsnotify/fsnotify"
+	_ "github.com/klauspost/compress/zstd"
+	_ "github.com/prometheus/client_golang/prometheus/promhttp"
+	_ "github.com/rogpeppe/go-internal/testscript"
+	_ "pgregory.net/rapid"
+	_ "go.uber.org/goleak"
+	_ "github.com/dlclark/regexp2/v2"
+	_ "github.com/go-json-experiment/json/jsontext"
+	_ "github.com/gofrs/flock"
+	_ "golang.org/x/crypto/argon2"
+	_ "golang.org/x/text/encoding/unicode"
+	_ "golang.org/x/sync/errgroup"
+	_ "golang.org/x/time/rate"
+	_ "golang.org/x/sys/unix"
+	_ "golang.org/x/term"
+	_ "github.com/fatih/color"
+	_ "github.com/google/go-cmp/cmp"
+	_ "github.com/google/uuid"
+	_ "github.com/michaelklishin/rabbit-hole/v3"
+)
