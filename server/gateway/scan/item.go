@@ -1,0 +1,133 @@
+package scan
+
+import "bytes"
+
+// defaultPartition takes the items that name no partition. Never written to.
+var defaultPartition = []byte("Default")
+
+// item is one message of a request.
+type item struct {
+	Target
+	payload, data int // lengths of the JSON text
+	seen          keySet
+}
+
+func (it *item) size() int {
+	switch {
+	case it.seen&keyPayload != 0:
+		return it.payload
+	case it.seen&keyData != 0:
+		return it.data
+	default:
+		return len("{}")
+	}
+}
+
+func (r *Request) readItem(it *item) {
+	r.cursor.object("an item")
+	for key := []byte(nil); r.cursor.member(&key); {
+		r.readItemMember(it, key)
+	}
+}
+
+func (r *Request) readItemMember(it *item, key []byte) {
+	switch c := &r.cursor; string(key) {
+	case "queue":
+		c.once(&it.seen, keyQueue, key)
+		it.Queue = r.readName(`"queue"`)
+	case "partition":
+		if c.once(&it.seen, keyPartition, key); !c.null() {
+			it.Partition = r.readName(`"partition"`)
+		}
+	case "payload":
+		c.once(&it.seen, keyPayload, key)
+		it.payload = len(c.skip())
+	case "data":
+		c.once(&it.seen, keyData, key)
+		it.data = len(c.skip())
+	default:
+		r.ignore(key)
+	}
+}
+
+// readOperation reads one operation of a transaction. A push either has an
+// array of items or is itself the item.
+func (r *Request) readOperation() {
+	c := &r.cursor
+	var (
+		flat   item
+		kind   []byte
+		nested bool
+	)
+	before := r.Items
+	c.object("an operation")
+	for key := []byte(nil); c.member(&key); {
+		switch string(key) {
+		case "type":
+			c.once(&flat.seen, keyType, key)
+			kind = c.str(`"type"`)
+		case "items":
+			c.once(&flat.seen, keyItems, key)
+			if nested = !c.null(); nested {
+				r.readNestedItems()
+			}
+		default:
+			r.readItemMember(&flat, key)
+		}
+	}
+	switch {
+	case string(kind) == "push" && !nested:
+		r.add(&flat)
+	case string(kind) == "push":
+	case string(kind) != "ack":
+		c.failf(`an operation's "type" must be "push" or "ack"`)
+	case r.Items > before:
+		c.failf(`an ack operation cannot have "items"`)
+	default:
+		r.Acks = true
+	}
+}
+
+func (r *Request) readNestedItems() {
+	for r.cursor.array(`"items"`); r.cursor.element(); {
+		var it item
+		r.readItem(&it)
+		r.add(&it)
+	}
+}
+
+// readSinkItems reads what a stream cycle pushes. There, unlike elsewhere, the
+// broker takes an empty name for an absent one.
+func (r *Request) readSinkItems() {
+	for r.cursor.array(`"push_items"`); r.cursor.element(); {
+		var it item
+		if r.readItem(&it); len(it.Partition) == 0 {
+			it.Partition = nil
+		}
+		if len(it.Queue) > 0 {
+			r.add(&it)
+		}
+	}
+}
+
+func (r *Request) add(it *item) {
+	r.Items++
+	r.LargestPayload = max(r.LargestPayload, it.size())
+	target := it.Target
+	if target.Partition == nil {
+		target.Partition = defaultPartition
+	}
+	known := r.targets.find(len(r.Targets), target.Queue, target.Partition, func(i int) bool {
+		return bytes.Equal(r.Targets[i].Queue, target.Queue) && bytes.Equal(r.Targets[i].Partition, target.Partition)
+	})
+	if !known {
+		r.Targets = append(r.Targets, target)
+		r.addQueue(target.Queue)
+	}
+}
+
+func (r *Request) addQueue(name []byte) {
+	if !r.queues.find(len(r.Queues), name, nil, func(i int) bool { return bytes.Equal(r.Queues[i], name) }) {
+		r.Queues = append(r.Queues, name)
+	}
+}

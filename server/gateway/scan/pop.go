@@ -1,0 +1,94 @@
+package scan
+
+import (
+	"encoding/binary"
+	"math/bits"
+)
+
+const messagesKey = "messages"
+
+// Popped counts the messages in the whole body of a pop's reply.
+func Popped(reply []byte) int {
+	var counter PopCounter
+	counter.feed(reply)
+	return counter.Messages()
+}
+
+// PopCounter counts the messages of a pop's reply as it streams by, in chunks
+// cut anywhere and in constant memory. The zero value is ready.
+type PopCounter struct {
+	messages int
+	depth    int
+	inList   bool // within the top-level "messages" array
+	inString bool
+	escaped  bool // the next byte follows a backslash
+	// The start of the last string at the top level, and its whole length.
+	key    [len(messagesKey)]byte
+	keyLen int
+}
+
+// Messages is the number of messages that have gone by whole.
+func (p *PopCounter) Messages() int { return p.messages }
+
+// Write takes the next chunk. It never fails.
+func (p *PopCounter) Write(chunk []byte) (int, error) {
+	p.feed(chunk)
+	return len(chunk), nil
+}
+
+func (p *PopCounter) feed(chunk []byte) {
+	i := 0
+	if p.inString {
+		i = p.passString(chunk, 0)
+	}
+	for i < len(chunk) {
+		c := chunk[i]
+		i++
+		switch c {
+		case '"':
+			p.keyLen = 0
+			i = p.passString(chunk, i)
+		case '{', '[':
+			if p.depth++; p.depth == 2 {
+				p.inList = c == '[' && p.keyLen == len(messagesKey) && string(p.key[:]) == messagesKey
+			}
+		case '}', ']':
+			if p.depth--; p.depth == 2 && p.inList {
+				p.messages++
+			}
+		}
+	}
+}
+
+// passString returns the offset past the string's closing quote, or the end of
+// the chunk if the string goes on.
+func (p *PopCounter) passString(chunk []byte, start int) int {
+	i := start
+	if p.escaped {
+		i++
+	}
+	for i < len(chunk) {
+		if i+8 <= len(chunk) {
+			found := specials(binary.LittleEndian.Uint64(chunk[i:]))
+			if found == 0 {
+				i += 8
+				continue
+			}
+			i += bits.TrailingZeros64(found) / 8
+		}
+		if chunk[i] == '"' {
+			break
+		}
+		if chunk[i] == '\\' {
+			i++
+		}
+		i++
+	}
+	p.inString, p.escaped = i >= len(chunk), i > len(chunk)
+	if p.depth == 1 {
+		text := chunk[start:min(i, len(chunk))]
+		copy(p.key[min(p.keyLen, len(p.key)):], text)
+		p.keyLen += len(text)
+	}
+	return min(i+1, len(chunk))
+}
