@@ -1,0 +1,222 @@
+package topology
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"slices"
+	"sort"
+	"strings"
+	"sync"
+)
+
+// Objects is a set of vhosts, exchanges, queues and bindings.
+type Objects struct {
+	Vhosts    []*Vhost
+	Exchanges []*Exchange
+	Queues    []*Queue
+	Bindings  []*Binding
+}
+
+// Len counts the objects of all kinds.
+func (o Objects) Len() int { return len(o.Vhosts) + len(o.Exchanges) + len(o.Queues) + len(o.Bindings) }
+
+// Cluster is what a broker says about itself.
+type Cluster struct {
+	Name          string
+	ExchangeTypes []ExchangeType
+	Connections   Count
+	Channels      Count
+}
+
+// ExchangeType is a type of exchange that a broker offers.
+type ExchangeType struct {
+	Name        string
+	Description string
+}
+
+// Snapshot is a broker's whole topology at one moment, as RabbitMQ lists it:
+// with the pre-declared exchanges and the default exchange's bindings. Each
+// list is sorted by its rows' Compare. Nothing in it ever changes.
+type Snapshot struct {
+	Objects
+	Cluster Cluster
+
+	version       func() string
+	byDestination func() []int
+}
+
+// NewSnapshot sorts objects and takes them over.
+func NewSnapshot(cluster Cluster, objects Objects) *Snapshot {
+	objects.sort()
+	return sortedSnapshot(cluster, objects)
+}
+
+func sortedSnapshot(cluster Cluster, objects Objects) *Snapshot {
+	s := &Snapshot{Objects: objects, Cluster: cluster}
+	s.version = sync.OnceValue(s.hashNames)
+	s.byDestination = sync.OnceValue(s.orderByDestination)
+	return s
+}
+
+func (o Objects) sort() {
+	slices.SortFunc(o.Vhosts, (*Vhost).Compare)
+	slices.SortFunc(o.Exchanges, (*Exchange).Compare)
+	slices.SortFunc(o.Queues, (*Queue).Compare)
+	slices.SortFunc(o.Bindings, (*Binding).Compare)
+}
+
+// With returns the snapshot after a change, sharing every other row with s. An
+// added object replaces one of the same name. It sorts both arguments in place.
+func (s *Snapshot) With(added, removed Objects) *Snapshot {
+	added.sort()
+	removed.sort()
+	return sortedSnapshot(s.Cluster, Objects{
+		Vhosts:    merge(s.Vhosts, added.Vhosts, removed.Vhosts),
+		Exchanges: merge(s.Exchanges, added.Exchanges, removed.Exchanges),
+		Queues:    merge(s.Queues, added.Queues, removed.Queues),
+		Bindings:  merge(s.Bindings, added.Bindings, removed.Bindings),
+	})
+}
+
+// Version is a hash of the names in every row, in order. Two snapshots of one
+// version differ at most in settings and counts, so row numbers that were
+// chosen by name from one hold for the other, on any node.
+func (s *Snapshot) Version() string { return s.version() }
+
+func (s *Snapshot) hashNames() string {
+	hash := sha256.New()
+	var row []byte
+	write := func(list byte, names ...string) {
+		row = append(row[:0], list)
+		for _, name := range names {
+			row = append(binary.AppendUvarint(row, uint64(len(name))), name...)
+		}
+		hash.Write(row)
+	}
+	for _, vhost := range s.Vhosts {
+		write('v', vhost.Name)
+	}
+	for _, exchange := range s.Exchanges {
+		write('e', exchange.Vhost, exchange.Name)
+	}
+	for _, queue := range s.Queues {
+		write('q', queue.Vhost, queue.Name)
+	}
+	for _, binding := range s.Bindings {
+		write('b', binding.Vhost, binding.Source, string(binding.DestinationType), binding.Destination)
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:16])
+}
+
+// Vhost returns the vhost of that name, or nil.
+func (s *Snapshot) Vhost(name string) *Vhost { return find(s.Vhosts, &Vhost{Name: name}) }
+
+// Queue returns the queue of that name, or nil.
+func (s *Snapshot) Queue(vhost, name string) *Queue {
+	return find(s.Queues, &Queue{Vhost: vhost, Name: name})
+}
+
+// Exchange returns the exchange of that name, or nil.
+func (s *Snapshot) Exchange(vhost, name string) *Exchange {
+	return find(s.Exchanges, &Exchange{Vhost: vhost, Name: name})
+}
+
+// Binding returns the snapshot's own copy of a binding, or nil.
+func (s *Snapshot) Binding(binding *Binding) *Binding { return find(s.Bindings, binding) }
+
+// Span is the rows of a list from Start up to, but not including, End.
+type Span struct{ Start, End int }
+
+// Cut returns the rows that a span stands for.
+func Cut[T any](rows []T, span Span) []T { return rows[span.Start:span.End:span.End] }
+
+// QueuesIn locates a vhost's queues.
+func (s *Snapshot) QueuesIn(vhost string) Span {
+	return locate(s.Queues, func(q *Queue) int { return strings.Compare(q.Vhost, vhost) })
+}
+
+// ExchangesIn locates a vhost's exchanges.
+func (s *Snapshot) ExchangesIn(vhost string) Span {
+	return locate(s.Exchanges, func(e *Exchange) int { return strings.Compare(e.Vhost, vhost) })
+}
+
+// BindingsIn locates a vhost's bindings.
+func (s *Snapshot) BindingsIn(vhost string) Span {
+	return locate(s.Bindings, func(b *Binding) int { return strings.Compare(b.Vhost, vhost) })
+}
+
+// BindingsFrom locates the bindings whose source is an exchange.
+func (s *Snapshot) BindingsFrom(vhost, exchange string) Span {
+	return locate(s.Bindings, func(b *Binding) int { return compareNames(b.Vhost, b.Source, vhost, exchange) })
+}
+
+// BindingsTo gives the row numbers, rising, of the bindings that lead to a
+// queue or exchange. The caller must not change them.
+func (s *Snapshot) BindingsTo(vhost string, kind Kind, name string) []int {
+	wanted := &Binding{Vhost: vhost, DestinationType: kind, Destination: name}
+	rows := s.byDestination()
+	return Cut(rows, locate(rows, func(row int) int { return compareDestinations(s.Bindings[row], wanted) }))
+}
+
+func (s *Snapshot) orderByDestination() []int {
+	rows := make([]int, len(s.Bindings))
+	for i := range rows {
+		rows[i] = i
+	}
+	slices.SortFunc(rows, func(a, b int) int {
+		if order := compareDestinations(s.Bindings[a], s.Bindings[b]); order != 0 {
+			return order
+		}
+		return a - b
+	})
+	return rows
+}
+
+func compareDestinations(a, b *Binding) int {
+	if order := compareNames(a.Vhost, a.Destination, b.Vhost, b.Destination); order != 0 {
+		return order
+	}
+	return strings.Compare(string(a.DestinationType), string(b.DestinationType))
+}
+
+type ordered[T any] interface{ Compare(T) int }
+
+func find[T ordered[T]](rows []T, wanted T) (found T) {
+	if i, ok := slices.BinarySearchFunc(rows, wanted, T.Compare); ok {
+		return rows[i]
+	}
+	return found
+}
+
+// locate finds the run of sorted rows for which order gives 0.
+func locate[T any](rows []T, order func(T) int) Span {
+	return Span{
+		Start: sort.Search(len(rows), func(i int) bool { return order(rows[i]) >= 0 }),
+		End:   sort.Search(len(rows), func(i int) bool { return order(rows[i]) > 0 }),
+	}
+}
+
+func merge[T ordered[T]](rows, added, removed []T) []T {
+	return splice(splice(rows, removed, false), added, true)
+}
+
+// splice copies sorted rows without those that have the name of a change, and
+// with the changes themselves if insert is set.
+func splice[T ordered[T]](rows, changes []T, insert bool) []T {
+	if len(changes) == 0 {
+		return rows
+	}
+	spliced := make([]T, 0, len(rows)+len(changes))
+	for _, change := range changes {
+		i, found := slices.BinarySearchFunc(rows, change, T.Compare)
+		spliced, rows = append(spliced, rows[:i]...), rows[i:]
+		if found {
+			rows = rows[1:]
+		}
+		if insert {
+			spliced = append(spliced, change)
+		}
+	}
+	return append(spliced, rows...)
+}
