@@ -15,16 +15,17 @@ type index struct {
 	positions map[uint64]int // by hash; a collision moves on to the next key
 }
 
-// find reports whether one of the list's size entries matches the two names.
-// If none does, the caller must append that entry.
-func (x *index) find(size int, first, second []byte, matches func(position int) bool) bool {
+// find returns the position of the entry that matches the two names. If none
+// of the list's size entries does, it returns size, and the caller must append
+// that entry.
+func (x *index) find(size int, first, second []byte, matches func(position int) bool) int {
 	for position := range min(size, searched) {
 		if matches(position) {
-			return true
+			return position
 		}
 	}
 	if size < searched {
-		return false
+		return size
 	}
 	if x.positions == nil {
 		x.seed, x.positions = maphash.MakeSeed(), map[uint64]int{}
@@ -33,10 +34,10 @@ func (x *index) find(size int, first, second []byte, matches func(position int) 
 		position, taken := x.positions[hash]
 		if !taken {
 			x.positions[hash] = size
-			return false
+			return size
 		}
 		if matches(position) {
-			return true
+			return position
 		}
 	}
 }

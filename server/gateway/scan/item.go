@@ -7,9 +7,9 @@ var defaultPartition = []byte("Default")
 
 // item is one message of a request.
 type item struct {
-	Target
-	payload, data int // lengths of the JSON text
-	seen          keySet
+	queue, partition []byte
+	payload, data    int // lengths of the JSON text
+	seen             keySet
 }
 
 func (it *item) size() int {
@@ -34,10 +34,10 @@ func (r *Request) readItemMember(it *item, key []byte) {
 	switch c := &r.cursor; string(key) {
 	case "queue":
 		c.once(&it.seen, keyQueue, key)
-		it.Queue = r.readName(`"queue"`)
+		it.queue = r.readName(`"queue"`)
 	case "partition":
 		if c.once(&it.seen, keyPartition, key); !c.null() {
-			it.Partition = r.readName(`"partition"`)
+			it.partition = r.readName(`"partition"`)
 		}
 	case "payload":
 		c.once(&it.seen, keyPayload, key)
@@ -101,10 +101,10 @@ func (r *Request) readNestedItems() {
 func (r *Request) readSinkItems() {
 	for r.cursor.array(`"push_items"`); r.cursor.element(); {
 		var it item
-		if r.readItem(&it); len(it.Partition) == 0 {
-			it.Partition = nil
+		if r.readItem(&it); len(it.partition) == 0 {
+			it.partition = nil
 		}
-		if len(it.Queue) > 0 {
+		if len(it.queue) > 0 {
 			r.add(&it)
 		}
 	}
@@ -113,21 +113,22 @@ func (r *Request) readSinkItems() {
 func (r *Request) add(it *item) {
 	r.Items++
 	r.LargestPayload = max(r.LargestPayload, it.size())
-	target := it.Target
-	if target.Partition == nil {
-		target.Partition = defaultPartition
+	if it.partition == nil {
+		it.partition = defaultPartition
 	}
-	known := r.targets.find(len(r.Targets), target.Queue, target.Partition, func(i int) bool {
-		return bytes.Equal(r.Targets[i].Queue, target.Queue) && bytes.Equal(r.Targets[i].Partition, target.Partition)
+	position := r.targets.find(len(r.Targets), it.queue, it.partition, func(i int) bool {
+		return bytes.Equal(r.Targets[i].Queue, it.queue) && bytes.Equal(r.Targets[i].Partition, it.partition)
 	})
-	if !known {
-		r.Targets = append(r.Targets, target)
-		r.addQueue(target.Queue)
+	if position == len(r.Targets) {
+		r.Targets = append(r.Targets, Target{Queue: it.queue, Partition: it.partition})
+		r.addQueue(it.queue)
 	}
+	r.Targets[position].Items++
 }
 
 func (r *Request) addQueue(name []byte) {
-	if !r.queues.find(len(r.Queues), name, nil, func(i int) bool { return bytes.Equal(r.Queues[i], name) }) {
+	position := r.queues.find(len(r.Queues), name, nil, func(i int) bool { return bytes.Equal(r.Queues[i], name) })
+	if position == len(r.Queues) {
 		r.Queues = append(r.Queues, name)
 	}
 }

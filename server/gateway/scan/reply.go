@@ -44,8 +44,30 @@ func Transacted(reply []byte) int {
 	})
 }
 
-// Cycled counts the items that a stream cycle pushed.
-func Cycled(reply []byte) int { return ifSuccessful(reply, "push_results", Pushed) }
+// Cycled counts the items that a stream cycle pushed. It needs the Items of the
+// request's Targets, though not their names, because Queen reports one result
+// for each partition, in that order. Brokers before 1.0 report one an item.
+func Cycled(reply []byte, targets []Target) int {
+	return ifSuccessful(reply, "push_results", func(list []byte) int {
+		var (
+			c                      cursor
+			results, stored, items int
+		)
+		c.start(list)
+		for c.array("push_results"); c.element(); results++ {
+			if Pushed(c.skip()) == 0 {
+				continue
+			}
+			if stored++; results < len(targets) {
+				items += targets[results].Items
+			}
+		}
+		if results == len(targets) {
+			return items
+		}
+		return stored
+	})
+}
 
 // Retried counts the dead letter that a retry pushed again: one or none.
 func Retried(reply []byte) int { return ifSuccessful(reply, "replayedAs", Pushed) }

@@ -13,6 +13,7 @@ const MaxNameBytes = 1024
 // Target is a partition that a request writes to.
 type Target struct {
 	Queue, Partition []byte
+	Items            int
 }
 
 // Request is what one body asks for. Each scanning method replaces the result
@@ -73,13 +74,21 @@ func (r *Request) Transaction(body []byte) error {
 	c := r.start(body)
 	var seen keySet
 	for key := []byte(nil); c.member(&key); {
-		if string(key) != "operations" {
+		switch string(key) {
+		case "operations":
+			c.once(&seen, keyItems, key)
+			for c.array(`"operations"`); c.element(); {
+				r.readOperation()
+			}
+		case "timers", "kv":
+			// Newer brokers act on these: a timer pushes to any queue, later.
+			if !c.null() {
+				if c.array(`"timers" and "kv"`); c.element() {
+					c.failf("a transaction cannot carry %q through the gateway", key)
+				}
+			}
+		default:
 			r.ignore(key)
-			continue
-		}
-		c.once(&seen, keyItems, key)
-		for c.array(`"operations"`); c.element(); {
-			r.readOperation()
 		}
 	}
 	r.require(seen, keyItems, `the body has no "operations"`)
