@@ -1,0 +1,105 @@
+package audit
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/klauspost/compress/zstd"
+)
+
+// ArchiveKind is a kind of thing that old decisions depend on.
+type ArchiveKind string
+
+// The kinds. Sets of names go through [Log.ArchiveNames].
+const (
+	ArchiveRevision  ArchiveKind = "revision"
+	ArchiveDirectory ArchiveKind = "directory"
+	archiveNames     ArchiveKind = "names"
+)
+
+const (
+	archiveFolder = "archive"
+	// maxRemembered bounds the memory of versions. Forgetting one costs a repeated note.
+	maxRemembered = 1 << 14
+	// maxArchiveBytes bounds what a damaged file can make a reader hold.
+	maxArchiveBytes = 1 << 30
+)
+
+// archive is the writer's memory of what it stored.
+type archive struct {
+	mu    sync.Mutex
+	noted map[archiveKey]bool
+	// bases are the latest sets of names, newest last.
+	bases []*nameSet
+}
+
+type archiveKey struct {
+	kind    ArchiveKind
+	version string
+}
+
+// Archive stores content durably, once for a version, and notes its hash in the chain.
+func (l *Log) Archive(kind ArchiveKind, version string, content []byte) error {
+	l.archive.mu.Lock()
+	defer l.archive.mu.Unlock()
+	if l.archive.noted[archiveKey{kind, version}] {
+		return nil
+	}
+	_, err := l.store(kind, version, content)
+	return err
+}
+
+// store needs l.archive.mu.
+func (l *Log) store(kind ArchiveKind, version string, content []byte) (hash string, err error) {
+	sum := sha256.Sum256(content)
+	hash = hex.EncodeToString(sum[:])
+	if l.dir.copyArchived(io.Discard, hash) != nil {
+		err = writeFile(l.dir.archivePath(hash), func(w io.Writer) error {
+			_, err := compress(w, bytes.NewReader(content))
+			return err
+		})
+	}
+	if err == nil {
+		err = l.appendNote(&Note{Type: TypeArchive, Archive: &Archived{kind, version, hash}})
+	}
+	if err != nil {
+		return "", fmt.Errorf("archive %s %s: %w", kind, version, err)
+	}
+	if l.archive.noted == nil || len(l.archive.noted) >= maxRemembered {
+		l.archive.noted = map[archiveKey]bool{}
+	}
+	l.archive.noted[archiveKey{kind, version}] = true
+	return hash, nil
+}
+
+func (f folder) archivePath(hash string) string {
+	return filepath.Join(string(f), archiveFolder, filepath.Base(hash)+".zst")
+}
+
+// copyArchived writes an archived file's content, and fails unless it has the given hash.
+func (f folder) copyArchived(w io.Writer, hash string) error {
+	file, err := os.Open(f.archivePath(hash))
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	content, err := zstd.NewReader(file, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	digest := sha256.New()
+	if _, err := io.Copy(io.MultiWriter(w, digest), io.LimitReader(content, maxArchiveBytes)); err != nil {
+		return fmt.Errorf("%s is damaged: %w", file.Name(), err)
+	}
+	if hex.EncodeToString(digest.Sum(nil)) != hash {
+		return fmt.Errorf("%s does not have the hash that the log noted", file.Name())
+	}
+	return nil
+}
