@@ -1,0 +1,47 @@
+# `make run` and `make test` need only Go. The other targets install the tools
+# they use into .tools.
+
+export PATH := $(CURDIR)/.tools/bin:$(PATH)
+
+FUZZTIME ?= 10s
+
+# The packages whose goroutines share state.
+RACE_PACKAGES = ./engine/... ./server/... ./adapters/... ./e2e/serving/...
+
+# The packages that have tests with the tag `real`.
+REAL_PACKAGES = $(shell grep -rlE --include='*_test.go' '^//go:build (.* )?real\b' . | xargs -n1 dirname | sort -u)
+
+.PHONY: build run test test-race test-real lint fuzz bench
+
+build:
+	CGO_ENABLED=0 go build -trimpath -o bin/mqgate ./cmd/mqgate
+
+run:
+	go run ./internal/demo
+
+test:
+	go test -shuffle=on ./...
+
+test-race:
+	go test -race -short -shuffle=on $(RACE_PACKAGES)
+
+test-real:
+	.ci/install promtool
+	go test -tags real -timeout 15m $(REAL_PACKAGES)
+
+lint:
+	.ci/install golangci-lint regal
+	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); \
+		test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
+	go vet -tags real ./...
+	.tools/bin/golangci-lint run ./...
+	.tools/bin/regal lint policies
+
+fuzz:
+	@grep -rE --include='*_test.go' -o '^func Fuzz\w+' . | sed 's/:func / /' | while read -r file target; do \
+		echo "$$target"; \
+		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) "$$(dirname "$$file")" || exit 1; \
+	done
+
+bench:
+	go run ./bench

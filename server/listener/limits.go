@@ -1,0 +1,107 @@
+package listener
+
+import (
+	"cmp"
+	"context"
+	"time"
+)
+
+const (
+	// MaxHeaderBytes bounds a request's line and headers together.
+	MaxHeaderBytes = 64 << 10
+	// smallHeaderBytes holds nearly every header. A connection keeps its buffer
+	// for life, so only those that need it get one of MaxHeaderBytes.
+	smallHeaderBytes = 4 << 10
+)
+
+// Limits bounds what clients may hold. A zero field takes its default. The
+// timeouts count only time spent waiting for the client, never a handler's own.
+type Limits struct {
+	// Connections is how many may be open at once: 50,000.
+	Connections int
+	// HeaderTimeout is for the TLS handshake and for each request's header: 10 s.
+	HeaderTimeout time.Duration
+	// ReadTimeout is for a request's whole body: 60 s.
+	ReadTimeout time.Duration
+	// WriteTimeout is for a whole reply: 60 s.
+	WriteTimeout time.Duration
+	// IdleTimeout is for the pause between requests: 120 s.
+	IdleTimeout time.Duration
+}
+
+func (l Limits) withDefaults() Limits {
+	return Limits{
+		Connections:   cmp.Or(l.Connections, 50_000),
+		HeaderTimeout: cmp.Or(l.HeaderTimeout, 10*time.Second),
+		ReadTimeout:   cmp.Or(l.ReadTimeout, time.Minute),
+		WriteTimeout:  cmp.Or(l.WriteTimeout, time.Minute),
+		IdleTimeout:   cmp.Or(l.IdleTimeout, 2*time.Minute),
+	}
+}
+
+// wait is what a connection is blocked on.
+type wait = uint32
+
+const (
+	waitNothing wait = iota
+	waitFirstRequest
+	waitNextRequest
+	waitHeader
+	waitBody
+	waitReply
+)
+
+// startSweeper enforces the timeouts by looking at every connection a few times
+// per timeout. Deadlines would do the same at three timer updates per request,
+// and would be in the way of handlers that watch a socket for a hang-up.
+func (l *Listener) startSweeper() (stop func()) {
+	limits := l.options.Limits
+	patience := [...]time.Duration{
+		waitFirstRequest: limits.HeaderTimeout,
+		waitNextRequest:  limits.IdleTimeout,
+		waitHeader:       limits.HeaderTimeout,
+		waitBody:         limits.ReadTimeout,
+		waitReply:        limits.WriteTimeout,
+	}
+	period := max(time.Millisecond, min(limits.HeaderTimeout, limits.ReadTimeout, limits.WriteTimeout, limits.IdleTimeout, 10*time.Second)/10)
+
+	ctx, cancel := context.WithCancel(context.Background())
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		ticker := time.NewTicker(period)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-ticker.C:
+			}
+			l.each(func(c *conn) {
+				if on := c.blocked.Load(); on != waitNothing && time.Duration(c.sweeps.Add(1))*period > patience[on] {
+					c.abort()
+				}
+			})
+		}
+	}()
+	return func() { cancel(); <-done }
+}
+
+// evictStalled makes room by closing a connection that has been without a
+// complete request for a while, so that silent clients cannot lock others out.
+func (l *Listener) evictStalled() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	sample := 256 // the map's order is random
+	for c := range l.conns {
+		if (c.betweenRequests() || c.blocked.Load() == waitHeader) && c.sweeps.Load() > 1 {
+			c.abort()
+			delete(l.conns, c)
+			return true
+		}
+		if sample--; sample == 0 {
+			break
+		}
+	}
+	return false
+}

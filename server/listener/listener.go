@@ -1,0 +1,187 @@
+// Package listener serves HTTP on one address: it accepts connections, secures
+// them, holds clients to limits of size and time, and drains on shutdown.
+package listener
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/valyala/fasthttp"
+)
+
+// Options describes a listener.
+type Options struct {
+	// Name says in the log which listener is meant.
+	Name    string
+	Address string
+	// TLS is nil for plain HTTP. See [NewTLS].
+	TLS    *tls.Config
+	Limits Limits
+	Log    *slog.Logger
+
+	// Handler gets a request before its body has been read. It should route on
+	// the raw target, and read a body from ctx.RequestBodyStream up to a limit
+	// of its own. It may take as long as it likes.
+	Handler fasthttp.RequestHandler
+	// Authenticated, if set, is asked before a client that sent
+	// "Expect: 100-continue" is told to go on. On false the client is not, and
+	// Handler gets the request to refuse it, with a body that cannot be read.
+	Authenticated func(*fasthttp.RequestCtx) bool
+}
+
+// Listener is a bound address that is being served.
+type Listener struct {
+	options Options
+	socket  net.Listener
+	tls     atomic.Pointer[tls.Config]
+	// A connection is served by small until a header does not fit its buffer.
+	small, large *fasthttp.Server
+
+	draining    atomic.Bool
+	accepted    chan struct{} // closed when no more connections will come
+	stopSweeper func()
+
+	mu    sync.Mutex
+	conns map[*conn]struct{}
+}
+
+// Listen binds the address and serves it until [Listener.Shutdown].
+func Listen(options Options) (*Listener, error) {
+	socket, err := new(net.ListenConfig).Listen(context.Background(), "tcp", options.Address)
+	if err != nil {
+		return nil, fmt.Errorf("%s listener: %w", options.Name, err)
+	}
+	if options.Log == nil {
+		options.Log = slog.Default()
+	}
+	options.Log = options.Log.With("listener", options.Name)
+	options.Limits = options.Limits.withDefaults()
+
+	l := &Listener{options: options, socket: socket, accepted: make(chan struct{}), conns: map[*conn]struct{}{}}
+	l.tls.Store(options.TLS)
+	l.small, l.large = l.newServer(smallHeaderBytes), l.newServer(MaxHeaderBytes)
+	l.stopSweeper = l.startSweeper()
+	go l.accept()
+	return l, nil
+}
+
+// Addr is the address that was bound, with the chosen port if 0 was asked for.
+func (l *Listener) Addr() net.Addr { return l.socket.Addr() }
+
+// SetTLS replaces the certificates for the connections to come. Nil changes
+// nothing: a listener that is secure stays so.
+func (l *Listener) SetTLS(config *tls.Config) {
+	if config != nil {
+		l.tls.Store(config)
+	}
+}
+
+// Connections counts the open connections.
+func (l *Listener) Connections() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.conns)
+}
+
+// Shutdown stops accepting and waits for the requests in flight. When ctx ends
+// first, it closes their connections and says how many there were.
+func (l *Listener) Shutdown(ctx context.Context) error {
+	l.draining.Store(true)
+	_ = l.socket.Close() // fails only if it is closed already
+	<-l.accepted
+	defer l.stopSweeper()
+
+	poll := time.NewTicker(20 * time.Millisecond)
+	defer poll.Stop()
+	for l.Connections() > 0 {
+		l.each(func(c *conn) {
+			if c.betweenRequests() {
+				c.stopReading()
+			}
+		})
+		select {
+		case <-poll.C:
+		case <-ctx.Done():
+			cut := l.Connections()
+			l.each((*conn).abort)
+			return fmt.Errorf("%s listener: closed %d unfinished connections: %w", l.options.Name, cut, ctx.Err())
+		}
+	}
+	return nil
+}
+
+func (l *Listener) accept() {
+	defer close(l.accepted)
+	var warned time.Time
+	warn := func(reason any) {
+		if time.Since(warned) > time.Minute {
+			warned = time.Now()
+			l.options.Log.Warn("turning connections away", "reason", reason)
+		}
+	}
+	for {
+		socket, err := l.socket.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		}
+		if err != nil {
+			// Most likely out of file descriptors, which passes.
+			warn(err)
+			l.evictStalled()
+			time.Sleep(10 * time.Millisecond)
+			continue
+		}
+		c := newConn(socket, l.tls.Load())
+		if !l.admit(c) {
+			warn("the limit of connections is reached")
+			c.abort()
+			continue
+		}
+		go l.serve(c)
+	}
+}
+
+func (l *Listener) admit(c *conn) bool {
+	if l.Connections() >= l.options.Limits.Connections && !l.evictStalled() {
+		return false
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.conns[c] = struct{}{}
+	return true
+}
+
+func (l *Listener) serve(c *conn) {
+	defer func() {
+		l.logPanic(recover())
+		c.finish()
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		delete(l.conns, c)
+	}()
+	if err := c.handshake(); err != nil {
+		l.options.Log.Debug("TLS handshake failed", "client", c.RemoteAddr().String(), "error", err)
+		return
+	}
+	// fasthttp's errors quote the request, credentials included, so they are dropped.
+	_ = l.small.ServeConn(c.forServer())
+	if c.outgrown {
+		c.rewind()
+		_ = l.large.ServeConn(c.forServer())
+	}
+}
+
+func (l *Listener) each(visit func(*conn)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for c := range l.conns {
+		visit(c)
+	}
+}

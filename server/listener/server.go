@@ -1,0 +1,114 @@
+package listener
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"runtime/debug"
+
+	"github.com/valyala/fasthttp"
+)
+
+func (l *Listener) newServer(headerBytes int) *fasthttp.Server {
+	return &fasthttp.Server{
+		Handler:        l.handle,
+		ExpectHandler:  l.expect,
+		ErrorHandler:   refuseMalformed,
+		ConnState:      track,
+		ReadBufferSize: headerBytes,
+		Concurrency:    math.MaxInt32, // the listener counts connections itself
+
+		// With streaming, this is no limit but how much of a body fasthttp takes
+		// before it calls the handler. One byte is the least it allows.
+		StreamRequestBody:            true,
+		MaxRequestBodySize:           1,
+		DisablePreParseMultipartForm: true,
+
+		LazyRequestTime:       true,
+		NoDefaultServerHeader: true,
+		NoDefaultContentType:  true,
+		SecureErrorLogMessage: true,
+		Logger:                silent{},
+	}
+}
+
+// silent drops what fasthttp would log, since it quotes requests.
+type silent struct{}
+
+func (silent) Printf(string, ...any) {}
+
+func track(served net.Conn, state fasthttp.ConnState) {
+	if state == fasthttp.StateActive {
+		own(served).enter(waitHeader)
+	} else if state == fasthttp.StateIdle {
+		own(served).enter(waitNextRequest)
+	}
+}
+
+func (l *Listener) handle(ctx *fasthttp.RequestCtx) {
+	defer l.survivePanic(ctx)
+	c := own(ctx.Conn())
+	if length := ctx.Request.Header.ContentLength(); length > 0 || length == chunked {
+		c.enter(waitBody)
+	} else {
+		c.enter(waitNothing)
+	}
+	l.options.Handler(ctx)
+	c.enter(waitBody) // fasthttp may drain a small unread body
+	if l.draining.Load() {
+		ctx.SetConnectionClose()
+	}
+}
+
+// chunked is fasthttp's content length for a body that declares none.
+const chunked = -1
+
+func (l *Listener) expect(ctx *fasthttp.RequestCtx) (status int) {
+	status = fasthttp.StatusInternalServerError // stands after a panic
+	defer l.survivePanic(ctx)
+	if l.options.Authenticated == nil || l.options.Authenticated(ctx) {
+		return fasthttp.StatusContinue
+	}
+	ctx.Request.SetBodyStream(uninvited{}, ctx.Request.Header.ContentLength())
+	l.handle(ctx)
+	return ctx.Response.StatusCode()
+}
+
+// uninvited is the body of a client that was not told to send it.
+type uninvited struct{}
+
+func (uninvited) Read([]byte) (int, error) {
+	return 0, errors.New("the client was not asked for the body, since its login failed")
+}
+
+func (l *Listener) survivePanic(ctx *fasthttp.RequestCtx) {
+	if l.logPanic(recover()) {
+		refuse(ctx, fasthttp.StatusInternalServerError, `{"error":"internal_error","reason":"Internal Server Error"}`)
+	}
+}
+
+func (l *Listener) logPanic(cause any) (panicked bool) {
+	if cause != nil {
+		l.options.Log.Error("a request panicked", "cause", fmt.Sprint(cause), "stack", string(debug.Stack()))
+	}
+	return cause != nil
+}
+
+func refuseMalformed(ctx *fasthttp.RequestCtx, err error) {
+	if _, tooLarge := errors.AsType[*fasthttp.ErrSmallBuffer](err); !tooLarge {
+		refuse(ctx, fasthttp.StatusBadRequest, `{"error":"bad_request","reason":"Malformed HTTP request"}`)
+		return
+	}
+	c := own(ctx.Conn())
+	c.outgrown = c.recent != nil
+	refuse(ctx, fasthttp.StatusRequestHeaderFieldsTooLarge, `{"error":"header_too_large","reason":"The request's line and headers exceed 64 KiB"}`)
+}
+
+func refuse(ctx *fasthttp.RequestCtx, status int, body string) {
+	ctx.Response.Reset()
+	ctx.SetStatusCode(status)
+	ctx.SetContentType("application/json")
+	ctx.SetBodyString(body)
+	ctx.SetConnectionClose()
+}
