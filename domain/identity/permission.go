@@ -10,6 +10,9 @@ const (
 	Configure Action = "configure"
 )
 
+// Actions lists every action.
+var Actions = []Action{Read, Write, Configure}
+
 // Permission is one of a user's RabbitMQ permission entries.
 type Permission struct {
 	// Vhost is "" for an entry that covers every vhost without one of its own.

@@ -24,21 +24,26 @@ func (e Effects) Names() []string { return effectNames[e] }
 func (e Effects) MarshalJSON() ([]byte, error) { return json.Marshal(e.Names()) }
 
 // UnmarshalJSON reads a list of names.
-func (e *Effects) UnmarshalJSON(text []byte) error {
+func (e *Effects) UnmarshalJSON(text []byte) (err error) {
 	var names []string
-	if err := json.Unmarshal(text, &names); err != nil {
-		return err
+	if err = json.Unmarshal(text, &names); err == nil {
+		*e, err = ParseEffects(names)
 	}
-	*e = 0
+	return err
+}
+
+// ParseEffects is the reverse of [Effects.Names].
+func ParseEffects(names []string) (Effects, error) {
+	var effects Effects
 	for _, name := range names {
 		switch name {
 		case "ack":
-			*e |= Ack
+			effects |= Ack
 		case "publish":
-			*e |= Publish
+			effects |= Publish
 		default:
-			return fmt.Errorf("effect %q: want ack or publish", name)
+			return 0, fmt.Errorf("effect %q: want ack or publish", name)
 		}
 	}
-	return nil
+	return effects, nil
 }

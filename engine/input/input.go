@@ -15,6 +15,9 @@ const (
 	Admin      Surface = "admin"
 )
 
+// Surfaces lists every surface.
+var Surfaces = []Surface{Management, Gateway, Wire, Admin}
+
 // Class is a route's class in its route table.
 type Class string
 

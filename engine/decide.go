@@ -1,0 +1,167 @@
+package engine
+
+import (
+	"strings"
+
+	"github.com/mqgate/mqgate/domain/identity"
+	"github.com/mqgate/mqgate/engine/audit"
+	"github.com/mqgate/mqgate/engine/input"
+	"github.com/mqgate/mqgate/engine/internal/rules"
+)
+
+// Exposed reports whether the question's route is worth a login.
+func (s *State) Exposed(q *Question) bool { return s.Revision.rules.Exposed(s.facts(q)) }
+
+// Decide answers a question without recording it. Every object must be allowed,
+// unless the route is partial: then the refused ones are only marked. The lists
+// of an allowed question get their views.
+func (s *State) Decide(q *Question) *Decision {
+	var decision *Decision
+	switch {
+	case q.Route.Partial:
+		decision = s.decideEach(q)
+	case len(q.Objects) > 0:
+		decision = s.decideAll(q)
+	default:
+		decision = s.decideWhole(q)
+	}
+	for i := 0; decision.Allow && i < len(q.Lists); i++ {
+		decision = s.filter(q, &q.Lists[i], decision)
+	}
+	return decision
+}
+
+// screen returns a refusal if the request can have one before it is described, or nil.
+func (s *State) screen(q *Question) *Decision {
+	if s.Revision.rules.Screen(s.facts(q)).Allow {
+		return nil
+	}
+	if decision := s.Decide(q); !decision.Allow {
+		return decision
+	}
+	return nil
+}
+
+func (s *State) decideWhole(q *Question) *Decision {
+	return s.Revision.decision(s.Revision.rules.Decide(s.facts(q)), notAsked, &q.scratch.key)
+}
+
+func (s *State) decideAll(q *Question) *Decision {
+	var allowed *Decision
+	for i := range q.Objects {
+		decision := s.DecideObject(q, &q.Objects[i])
+		switch {
+		case !decision.Allow:
+			return s.asWholeOr(q, decision)
+		case allowed == nil:
+			allowed = decision
+		case allowed != decision:
+			allowed = allowed.with(decision)
+		}
+	}
+	return allowed
+}
+
+// asWholeOr returns the refusal of the request as a whole if it has one, since
+// that is not the object's fault, and otherwise the object's.
+func (s *State) asWholeOr(q *Question, refusal *Decision) *Decision {
+	if !refusal.gaveUp() && !refusal.verdict.Allow {
+		if whole := s.decideWhole(q); !whole.Allow {
+			return whole
+		}
+	}
+	return refusal
+}
+
+func (s *State) decideEach(q *Question) *Decision {
+	whole := s.decideWhole(q)
+	for i := 0; whole.Allow && i < len(q.Objects); i++ {
+		decision := s.DecideObject(q, &q.Objects[i])
+		if decision.gaveUp() {
+			return decision
+		}
+		whole = whole.with(decision)
+	}
+	return whole
+}
+
+// DecideObject answers for one object in the question's context, without recording it.
+func (s *State) DecideObject(q *Question, object *Object) *Decision {
+	decision := s.ask(q, q.Route, object)
+	if decision.Allow && q.Route.MustSee && object.Kind != "" {
+		row := Object{Action: identity.Read, Kind: object.Kind, Name: object.Name, Vhost: object.Vhost}
+		if hidden := s.ask(q, q.Route.seenIn[object.Kind], &row); !hidden.Allow {
+			refusal := audit.Verdict{Refusal: decision.verdict.Refusal, Reasons: hidden.Reasons, Lines: hidden.Lines}
+			decision = newDecision(refusal, hidden.Rule, hidden.verdict)
+		}
+	}
+	object.Refused = !decision.Allow
+	return decision
+}
+
+// ask puts one object to the Rego, and then to the grants.
+func (s *State) ask(q *Question, route *Route, object *Object) *Decision {
+	revision, facts := s.Revision, s.facts(q)
+	facts.Route = &route.Route
+	if object.Vhost != "" {
+		facts.Vhost = object.Vhost
+	}
+	if object.Kind == "" {
+		return revision.decision(revision.rules.Decide(facts), notAsked, &q.scratch.key)
+	}
+
+	object.Permitted = !q.Principal.Scoped
+	if q.Principal.Scoped && !object.Every {
+		var err error
+		if object.Permitted, err = q.Principal.PatternMatches(object.Action, facts.Vhost, object.Name); err != nil {
+			return fault("the user's " + string(object.Action) + " pattern took too long to match")
+		}
+	}
+	facts.Action = object.Action
+	facts.Resource = input.Resource{Kind: object.Kind, Name: object.Name, Permitted: object.Permitted}
+	var verdict *rules.Verdict
+	if object.Every {
+		verdict = revision.rules.DecideEvery(facts)
+	} else {
+		verdict = revision.rules.Decide(facts)
+	}
+	if !verdict.Allow || revision.grants == nil {
+		return revision.decision(verdict, notAsked, &q.scratch.key)
+	}
+	return s.askGrants(q, verdict, object)
+}
+
+func (s *State) askGrants(q *Question, verdict *rules.Verdict, object *Object) *Decision {
+	held, err := s.holding(q.scratch.caller, verdict, &q.scratch.facts)
+	if err != nil {
+		return fault("the grants failed: " + err.Error())
+	}
+	granted := notAsked
+	if object.Every {
+		granted, err = held.DecideEvery(string(object.Action), string(object.Kind), &q.scratch.grants)
+	} else {
+		granted, err = held.Decide(string(object.Action), string(object.Kind), object.Name, &q.scratch.grants)
+	}
+	if err != nil {
+		return fault("the grants failed: " + err.Error())
+	}
+	return s.Revision.decision(verdict, granted, &q.scratch.key)
+}
+
+func (s *State) holding(c *caller, verdict *rules.Verdict, facts *rules.Facts) (*holding, error) {
+	held := c.held.Load()
+	if held != nil && held.subjects == verdict.SubjectsKey && held.surface == facts.Surface && held.vhost == facts.Vhost {
+		return held, nil
+	}
+	scope := "vhost:" + facts.Vhost
+	if facts.Surface == input.Gateway {
+		scope = "tenant:" + c.rules.Tenant.Name
+	}
+	lines, err := s.Revision.grants.Hold(verdict.Subjects, c.principal.String(), scope)
+	if err != nil {
+		return nil, err
+	}
+	held = &holding{lines, verdict.SubjectsKey, facts.Surface, strings.Clone(facts.Vhost)}
+	c.held.Store(held)
+	return held, nil
+}

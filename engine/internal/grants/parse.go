@@ -1,0 +1,229 @@
+package grants
+
+import (
+	"bufio"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/mqgate/mqgate/domain/source"
+)
+
+// File is the name of the grants file in a policy folder.
+const File = "grants.csv"
+
+const maxReportedFaults = 20
+
+// Line is a `p` line.
+type Line struct {
+	Number int
+	// rule is the subject, scope, object, action and effect, as Casbin takes them.
+	rule [5]string
+	// shape is the same for lines that differ only in subject and scope.
+	shape          int
+	prefix, suffix string
+}
+
+func (l *Line) subject() string { return l.rule[0] }
+func (l *Line) scope() string   { return l.rule[1] }
+func (l *Line) object() string  { return l.rule[2] }
+func (l *Line) action() string  { return l.rule[3] }
+func (l *Line) denies() bool    { return l.rule[4] == "deny" }
+
+// link is a `g` line.
+type link struct {
+	number       int
+	member, role string
+}
+
+type parser struct {
+	buffer *bufio.Reader
+	lines  []*Line
+	links  []link
+	faults []error
+}
+
+// parse reads a grants file as people and spreadsheets save it. A line that it
+// cannot be sure of is an error, since it may be a deny.
+func parse(text string) *parser {
+	p := &parser{buffer: bufio.NewReader(nil)}
+	number := 0
+	for row := range strings.Lines(text) {
+		number++
+		if err := p.parseRow(strings.TrimSpace(row), number); err != nil {
+			p.fault(number, err)
+		}
+	}
+	return p
+}
+
+func (p *parser) fault(number int, err error) {
+	if len(p.faults) < maxReportedFaults {
+		p.faults = append(p.faults, source.Position{File: File, Line: number}.Errorf("%w", err))
+	}
+}
+
+func (p *parser) parseRow(row string, number int) error {
+	if row == "" || strings.HasPrefix(strings.TrimPrefix(row, `"`), "#") {
+		return nil
+	}
+	if !utf8.ValidString(row) {
+		return errors.New("the line is not UTF-8: save the file as UTF-8")
+	}
+	cells, err := p.split(row)
+	if err != nil || len(cells) == 0 {
+		return err
+	}
+	switch kind := strings.ToLower(cells[0]); {
+	case kind == "p" && !p.isHeading(row):
+		return p.addLine(cells[1:], number)
+	case kind == "g":
+		return p.addLink(cells[1:], number)
+	case p.isHeading(row):
+		return nil
+	}
+	return fmt.Errorf("the line starts with %q: want p, g or #", cells[0])
+}
+
+// isHeading tells a title or a row of column names: it comes before every
+// rule, and has nothing that a rule would.
+func (p *parser) isHeading(row string) bool {
+	if len(p.lines)+len(p.links) > 0 {
+		return false
+	}
+	words := strings.FieldsFunc(strings.ToLower(row), func(r rune) bool { return strings.ContainsRune(",;\t \"", r) })
+	return !slices.ContainsFunc(words, func(word string) bool {
+		prefix, name, _ := strings.Cut(word, ":")
+		return word == "allow" || word == "deny" || strings.Contains(word, "*") ||
+			name != "" && slices.Contains(knownPrefixes, prefix)
+	})
+}
+
+// split returns a row's cells without the empty ones that spreadsheets pad it with.
+func (p *parser) split(row string) ([]string, error) {
+	p.buffer.Reset(strings.NewReader(row))
+	reader := csv.NewReader(p.buffer)
+	reader.Comma, reader.TrimLeadingSpace = separator(row), true
+	cells, err := reader.Read()
+	if fault, ok := errors.AsType[*csv.ParseError](err); ok {
+		return nil, fmt.Errorf("column %d: %w", fault.Column, fault.Err)
+	} else if err != nil {
+		return nil, err
+	}
+	for i := range cells {
+		if _, column := reader.FieldPos(i); column > len(row) || row[column-1] != '"' {
+			if i == len(cells)-1 {
+				cells[i], _, _ = strings.Cut(cells[i], " #")
+			}
+			cells[i] = strings.TrimSpace(cells[i])
+		}
+	}
+	for len(cells) > 0 && cells[len(cells)-1] == "" {
+		cells = cells[:len(cells)-1]
+	}
+	for len(cells) > 0 && cells[0] == "" {
+		cells = cells[1:]
+	}
+	return cells, nil
+}
+
+// separator returns what follows the row's first cell.
+func separator(row string) rune {
+	if rest := strings.TrimLeft(row, "pgPG\" \t"); rest != "" && strings.ContainsRune(",;|", rune(rest[0])) {
+		return rune(rest[0])
+	}
+	if i := strings.IndexAny(row, ",;\t"); i >= 0 {
+		return rune(row[i])
+	}
+	return ','
+}
+
+func (p *parser) addLine(cells []string, number int) error {
+	if len(cells) != 5 {
+		return fmt.Errorf(`p has %d values: want subject, scope, object, action, effect (quote a name with a comma: "queue:a,b")`, len(cells))
+	}
+	line := &Line{Number: number, rule: [5]string{
+		normalise(cells[0]), normalise(cells[1]), normalise(cells[2]), strings.ToLower(cells[3]), strings.ToLower(cells[4]),
+	}}
+	switch {
+	case slices.ContainsFunc(cells, func(cell string) bool { return strings.ContainsFunc(cell, unicode.IsControl) }):
+		return errors.New("the line has a control character")
+	case !canStartWith(line.scope(), "vhost:", "tenant:"):
+		return fmt.Errorf("scope %q: want vhost:NAME, tenant:NAME or *", cells[1])
+	case !canStartWith(line.object(), "queue:", "exchange:"):
+		return fmt.Errorf("object %q: want queue:NAME, exchange:NAME or *", cells[2])
+	case !slices.Contains([]string{"read", "write", "configure", "*"}, line.action()):
+		return fmt.Errorf("action %q: want read, write, configure or *", cells[3])
+	case line.rule[4] != "allow" && !line.denies():
+		return fmt.Errorf("effect %q: want allow or deny", cells[4])
+	}
+	line.prefix, line.suffix = ends(line.object())
+	p.lines = append(p.lines, line)
+	return nil
+}
+
+func (p *parser) addLink(cells []string, number int) error {
+	if len(cells) != 2 || cells[0] == "" {
+		return fmt.Errorf("g has %d values: want subject, role", len(cells))
+	}
+	p.links = append(p.links, link{number, normalise(cells[0]), normalise(cells[1])})
+	return nil
+}
+
+func canStartWith(pattern string, prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool {
+		_, can := example(pattern, prefix)
+		return can
+	})
+}
+
+var (
+	subjectPrefixes = []string{"user", "key", "token", "tag", "group", "role"}
+	knownPrefixes   = append([]string{"vhost", "tenant", "queue", "exchange"}, subjectPrefixes...)
+)
+
+// normalise puts the words of the format into lower case. Names keep theirs.
+func normalise(cell string) string {
+	prefix, name, found := strings.Cut(cell, ":")
+	switch lower := strings.ToLower(prefix); {
+	case lower == prefix:
+		return cell
+	case found && slices.Contains(knownPrefixes, lower):
+		return lower + ":" + name
+	case !found && lower == "member":
+		return lower
+	}
+	return cell
+}
+
+// checkSubjects faults the subjects that nobody can hold. Beside the usual
+// ones, those are held that a `g` line gives or that the Rego mentions.
+func (p *parser) checkSubjects(inRego func(word string) bool) {
+	roles := make(map[string]bool, len(p.links))
+	for _, link := range p.links {
+		roles[link.role] = true
+	}
+	check := func(subject string, number int) {
+		prefix, name, _ := strings.Cut(subject, ":")
+		switch {
+		case subject == "*" || subject == "member" || subject == "open" || roles[subject]:
+		case strings.Contains(subject, "*"):
+			p.fault(number, fmt.Errorf("subject %q: a subject is not a pattern; use * alone, a tag or a role", subject))
+		case name != strings.TrimSpace(name):
+			p.fault(number, fmt.Errorf("subject %q: remove the space around the name", subject))
+		case name != "" && slices.Contains(subjectPrefixes, prefix):
+		case prefix == "" || subject == Self || slices.Contains(subjectPrefixes, prefix) || !inRego(prefix):
+			p.fault(number, fmt.Errorf("subject %q: want *, member, or user:, key:, token:, tag:, group: or role: and a name", subject))
+		}
+	}
+	for _, line := range p.lines {
+		check(line.subject(), line.Number)
+	}
+	for _, link := range p.links {
+		check(link.member, link.number)
+	}
+}
