@@ -1,0 +1,332 @@
+package listener
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/valyala/fasthttp"
+	"pgregory.net/rapid"
+)
+
+const patience = 30 * time.Second
+
+type logBuffer struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (b *logBuffer) Write(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.text.Write(p)
+}
+
+func (b *logBuffer) String() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.text.String()
+}
+
+// echo answers with the target, the length of X-Pad and the body.
+func echo(ctx *fasthttp.RequestCtx) {
+	fmt.Fprintf(ctx, "%s %d ", ctx.Request.Header.RequestURI(), len(ctx.Request.Header.Peek("X-Pad")))
+	if body := ctx.RequestBodyStream(); body != nil {
+		_, _ = io.Copy(ctx, body)
+	}
+}
+
+func refuseUnread(ctx *fasthttp.RequestCtx) {
+	ctx.SetStatusCode(http.StatusUnauthorized)
+	ctx.SetConnectionClose()
+}
+
+func start(t *testing.T, options Options) (*Listener, *logBuffer) {
+	t.Helper()
+	log := new(logBuffer)
+	options.Name, options.Address = "test", "127.0.0.1:0"
+	options.Log = slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelDebug}))
+	l, err := Listen(options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = l.Shutdown(t.Context()) })
+	return l, log
+}
+
+type failer interface {
+	Helper()
+	Fatalf(string, ...any)
+	Cleanup(func())
+}
+
+type client struct {
+	net.Conn
+	t       failer
+	replies *bufio.Reader
+}
+
+func dial(t failer, l *Listener) *client {
+	t.Helper()
+	socket, err := net.Dial("tcp", l.Addr().String())
+	if err != nil {
+		t.Fatalf("%v", err)
+	}
+	t.Cleanup(func() { socket.Close() })
+	_ = socket.SetDeadline(time.Now().Add(patience))
+	return &client{socket, t, bufio.NewReader(socket)}
+}
+
+func (c *client) send(text string) *client {
+	c.t.Helper()
+	if _, err := io.WriteString(c, text); err != nil {
+		c.t.Fatalf("sending: %v", err)
+	}
+	return c
+}
+
+func (c *client) expect(status int) (body string) {
+	c.t.Helper()
+	reply, err := http.ReadResponse(c.replies, nil)
+	if err != nil {
+		c.t.Fatalf("want status %d, got %v", status, err)
+	}
+	defer reply.Body.Close()
+	content, err := io.ReadAll(reply.Body)
+	if err != nil || reply.StatusCode != status {
+		c.t.Fatalf("want status %d, got %d %q, %v", status, reply.StatusCode, content, err)
+	}
+	return string(content)
+}
+
+func get(target string, pad int) string {
+	return "GET " + target + " HTTP/1.1\r\nHost: h\r\nX-Pad: " + strings.Repeat("p", pad) + "\r\n\r\n"
+}
+
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("still waiting until %s", what)
+		}
+	}
+}
+
+func TestEveryRequestArrivesWholeWhateverItsHeaderSize(t *testing.T) {
+	l, _ := start(t, Options{Handler: echo})
+	pads := rapid.OneOf(rapid.IntRange(0, 200), rapid.IntRange(smallHeaderBytes-100, smallHeaderBytes), rapid.IntRange(0, MaxHeaderBytes-100))
+	rapid.Check(t, func(t *rapid.T) {
+		var stream string
+		var want []string
+		for i := range rapid.IntRange(1, 5).Draw(t, "requests") {
+			pad, body := pads.Draw(t, "pad"), strings.Repeat("b", rapid.IntRange(0, 9000).Draw(t, "body"))
+			stream += fmt.Sprintf("POST /%d HTTP/1.1\r\nHost: h\r\nContent-Length: %d\r\nX-Pad: %s\r\n\r\n%s", i, len(body), strings.Repeat("p", pad), body)
+			want = append(want, fmt.Sprintf("/%d %d %s", i, pad, body))
+		}
+		c, piece := dial(t, l), rapid.IntRange(500, 100_000).Draw(t, "piece")
+		for ; stream != ""; stream = stream[min(piece, len(stream)):] {
+			c.send(stream[:min(piece, len(stream))])
+		}
+		for _, want := range want {
+			if got := c.expect(http.StatusOK); got != want {
+				t.Fatalf("got %.40q, want %.40q", got, want)
+			}
+		}
+	})
+}
+
+func TestOversizedHeaderIsRefused(t *testing.T) {
+	l, _ := start(t, Options{Handler: echo})
+	dial(t, l).send(get("/", 10*MaxHeaderBytes)).expect(http.StatusRequestHeaderFieldsTooLarge)
+}
+
+func TestTargetIsNotNormalised(t *testing.T) {
+	l, _ := start(t, Options{Handler: echo})
+	const target = "/a//b/../%2F+%252B?q=%20"
+	if got := dial(t, l).send(get(target, 0)).expect(http.StatusOK); got != target+" 0 " {
+		t.Errorf("the handler saw %q", got)
+	}
+}
+
+func TestMalformedRequestIsNeitherLoggedNorEchoed(t *testing.T) {
+	l, log := start(t, Options{Handler: echo})
+	for _, request := range []string{
+		"s3cret\r\n\r\n",
+		"GET / HTTP/1.1\r\nHost: h\r\nAuthorization s3cret\r\n\r\n",
+		"POST / HTTP/1.1\r\nHost: h\r\nContent-Length: s3cret\r\n\r\n",
+		"GET / HTTP/1.1\r\nHost: s3cret:x[\r\n\r\n",
+	} {
+		c := dial(t, l).send(request)
+		if body := c.expect(http.StatusBadRequest); strings.Contains(body, "s3cret") {
+			t.Errorf("%q was echoed: %s", request, body)
+		}
+		c.Close()
+	}
+	eventually(t, "all are closed", func() bool { return l.Connections() == 0 })
+	if strings.Contains(log.String(), "s3cret") {
+		t.Errorf("logged: %s", log)
+	}
+}
+
+func TestPanicIsA500AndALogLine(t *testing.T) {
+	l, log := start(t, Options{Handler: func(ctx *fasthttp.RequestCtx) {
+		ctx.SetBodyString("half a reply")
+		panic("out of cheese")
+	}})
+	for range 2 {
+		if body := dial(t, l).send(get("/", 0)).expect(http.StatusInternalServerError); strings.Contains(body, "half") || strings.Contains(body, "cheese") {
+			t.Errorf("the reply is %s", body)
+		}
+	}
+	if !strings.Contains(log.String(), "out of cheese") {
+		t.Errorf("the log lacks the panic: %s", log)
+	}
+}
+
+func TestRefusalDoesNotWaitForTheBody(t *testing.T) {
+	l, _ := start(t, Options{Handler: refuseUnread})
+	const head = "POST / HTTP/1.1\r\nHost: h\r\n"
+	for _, request := range []string{
+		head + "Content-Length: 1000000000\r\n\r\n{",
+		head + "Content-Length: 4000000\r\n\r\n" + strings.Repeat("b", 4_000_000),
+		head + "Transfer-Encoding: chunked\r\n\r\n",
+		head + "Content-Type: multipart/form-data; boundary=x\r\nContent-Length: 100\r\n\r\n--x",
+	} {
+		dial(t, l).send(request).expect(http.StatusUnauthorized)
+	}
+}
+
+func TestOnlyAnAuthenticatedClientIsAskedForItsBody(t *testing.T) {
+	known := func(ctx *fasthttp.RequestCtx) bool { return len(ctx.Request.Header.Peek("Authorization")) > 0 }
+	l, _ := start(t, Options{Authenticated: known, Handler: func(ctx *fasthttp.RequestCtx) {
+		if known(ctx) {
+			echo(ctx)
+		} else {
+			refuseUnread(ctx)
+		}
+	}})
+	const head = "POST / HTTP/1.1\r\nHost: h\r\nExpect: 100-continue\r\nContent-Length: 2\r\n"
+	dial(t, l).send(head + "\r\n").expect(http.StatusUnauthorized)
+
+	c := dial(t, l).send(head + "Authorization: yes\r\n\r\n")
+	c.expect(http.StatusContinue)
+	if got := c.send("{}").expect(http.StatusOK); got != "/ 0 {}" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestStalledClientsAreClosed(t *testing.T) {
+	const short, long = 100 * time.Millisecond, time.Hour
+	for name, test := range map[string]struct {
+		limits Limits
+		first  string
+		drip   bool
+	}{
+		"silent":          {Limits{9, short, long, long, long}, "", false},
+		"dripping header": {Limits{9, short, long, long, long}, "GET / HTTP/1.1\r\nX-Pad: ", true},
+		"dripping body":   {Limits{9, long, short, long, long}, "POST / HTTP/1.1\r\nHost: h\r\nContent-Length: 999999\r\n\r\nb", true},
+		"not reading":     {Limits{9, long, long, short, long}, get("/large", 0), false},
+		"idle":            {Limits{9, long, long, long, short}, get("/", 0), false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l, _ := start(t, Options{Limits: test.limits, Handler: func(ctx *fasthttp.RequestCtx) {
+				if echo(ctx); string(ctx.Path()) == "/large" {
+					ctx.Response.SetBodyRaw(make([]byte, 64<<20))
+				}
+			}})
+			c := dial(t, l).send(test.first)
+			eventually(t, "it is open", func() bool { return l.Connections() == 1 })
+			eventually(t, "it is closed", func() bool {
+				if test.drip {
+					_, _ = c.Write([]byte("x"))
+				}
+				return l.Connections() == 0
+			})
+		})
+	}
+}
+
+// parking is a handler that holds requests for /park until release is closed.
+func parking() (handler fasthttp.RequestHandler, parked, release chan struct{}) {
+	parked, release = make(chan struct{}, 10), make(chan struct{})
+	return func(ctx *fasthttp.RequestCtx) {
+		if string(ctx.Path()) == "/park" {
+			parked <- struct{}{}
+			<-release
+		}
+	}, parked, release
+}
+
+func TestLongPollOutlastsEveryTimeout(t *testing.T) {
+	const limit = 300 * time.Millisecond
+	handler, parked, release := parking()
+	l, _ := start(t, Options{Handler: handler, Limits: Limits{9, limit, limit, limit, limit}})
+	c := dial(t, l).send(get("/park", 0))
+	<-parked
+	time.Sleep(4 * limit)
+	close(release)
+	c.expect(http.StatusOK)
+}
+
+func TestFullListenerDropsTheSilentButNotTheBusy(t *testing.T) {
+	handler, parked, release := parking()
+	l, _ := start(t, Options{Handler: handler, Limits: Limits{Connections: 2, HeaderTimeout: time.Hour, WriteTimeout: time.Second}})
+	busy := dial(t, l).send(get("/park", 0))
+	<-parked
+	dial(t, l)
+	eventually(t, "a newcomer takes the silent one's place", func() bool {
+		_, _ = io.WriteString(dial(t, l), get("/park", 0))
+		time.Sleep(50 * time.Millisecond)
+		return len(parked) == 1
+	})
+	if _, err := dial(t, l).replies.ReadByte(); err != io.EOF {
+		t.Errorf("a third connection got %v, want it closed", err)
+	}
+	close(release)
+	busy.expect(http.StatusOK)
+}
+
+func TestShutdownFinishesRequestsInFlight(t *testing.T) {
+	handler, parked, release := parking()
+	l, _ := start(t, Options{Handler: handler})
+	idle := dial(t, l).send(get("/", 0))
+	idle.expect(http.StatusOK)
+	busy := dial(t, l).send(get("/park", 0))
+	<-parked
+
+	stopped := make(chan error)
+	go func() { stopped <- l.Shutdown(context.Background()) }()
+	if _, err := idle.replies.ReadByte(); err != io.EOF {
+		t.Errorf("the idle connection got %v, want it closed", err)
+	}
+	close(release)
+	busy.expect(http.StatusOK)
+	if err := <-stopped; err != nil {
+		t.Error(err)
+	}
+}
+
+func TestShutdownGivesUpOnTime(t *testing.T) {
+	handler, parked, release := parking()
+	defer close(release)
+	l, _ := start(t, Options{Handler: handler})
+	busy := dial(t, l).send(get("/park", 0))
+	<-parked
+	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	if err := l.Shutdown(ctx); err == nil || !strings.Contains(err.Error(), "1 unfinished") {
+		t.Errorf("got %v", err)
+	}
+	if _, err := busy.replies.ReadByte(); err != io.EOF {
+		t.Errorf("the connection got %v, want it closed", err)
+	}
+}
