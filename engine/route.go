@@ -52,6 +52,9 @@ const (
 // IsCatchAll reports whether the row stands for more than one method or path shape.
 func (r *Route) IsCatchAll() bool { return r.Method == "*" || strings.HasSuffix(r.Pattern, "*") }
 
+// HasParams reports whether the pattern has a {parameter}.
+func (r *Route) HasParams() bool { return strings.Contains(r.Pattern, "{") }
+
 // Segments returns the pattern split at its slashes, without the first.
 func (r *Route) Segments() []string { return r.segments }
 
