@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -82,7 +84,22 @@ func (a *Arguments) UnmarshalJSON(text []byte) (err error) {
 }
 
 // All yields the arguments, sorted by name.
-func (a Arguments) All() iter.Seq2[string, Value] { return Value(a.text).members() }
+func (a Arguments) All() iter.Seq2[string, Value] {
+	return func(yield func(string, Value) bool) {
+		if a.Empty() {
+			return
+		}
+		decoder := jsontext.NewDecoder(bytes.NewBufferString(a.text))
+		for _, err := decoder.ReadToken(); err == nil && decoder.PeekKind() == '"'; {
+			token, _ := decoder.ReadToken() // a failure shows again below
+			name := token.String()
+			var value jsontext.Value
+			if value, err = decoder.ReadValue(); err != nil || !yield(name, Value(value)) {
+				return
+			}
+		}
+	}
+}
 
 // Get returns an argument's value, or "" if there is none of that name.
 func (a Arguments) Get(name string) Value {
@@ -92,6 +109,22 @@ func (a Arguments) Get(name string) Value {
 		}
 	}
 	return ""
+}
+
+// Differing lists, sorted, the names whose values are not the same in a and other.
+func (a Arguments) Differing(other Arguments) (names []string) {
+	if a == other {
+		return nil
+	}
+	unmatched := maps.Collect(other.All())
+	for name, value := range a.All() {
+		if unmatched[name] == value {
+			delete(unmatched, name)
+		} else {
+			unmatched[name] = value
+		}
+	}
+	return slices.Sorted(maps.Keys(unmatched))
 }
 
 // WithQueueType returns the arguments with x-queue-type set, unless it already is.
@@ -146,27 +179,12 @@ func (v Value) Integer() (int64, bool) {
 	return n, err == nil
 }
 
-// members yields an object's members, or an array's elements without names.
-func (v Value) members() iter.Seq2[string, Value] {
-	return func(yield func(string, Value) bool) {
-		if v == "" {
-			return
-		}
-		decoder := jsontext.NewDecoder(bytes.NewBufferString(string(v)))
-		opening, err := decoder.ReadToken()
-		named := opening.Kind() == '{'
-		for err == nil && decoder.PeekKind() != '}' && decoder.PeekKind() != ']' {
-			var name string
-			if named {
-				token, _ := decoder.ReadToken() // a failure shows again below
-				name = token.String()
-			}
-			var value jsontext.Value
-			if value, err = decoder.ReadValue(); err != nil || !yield(name, Value(value)) {
-				return
-			}
-		}
+// Plain returns a string without its quotes, and any other value as it is.
+func (v Value) Plain() string {
+	if text, ok := v.Text(); ok {
+		return text
 	}
+	return string(v)
 }
 
 // Arguments that mqgate itself looks at.

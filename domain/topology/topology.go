@@ -5,6 +5,7 @@ package topology
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 )
 
@@ -37,6 +38,11 @@ const (
 // Reserved reports whether a name is one that only the broker gives out.
 func Reserved(name string) bool { return name == DefaultExchange || strings.HasPrefix(name, "amq.") }
 
+// Describe names an object as RabbitMQ's messages do.
+func Describe(kind Kind, vhost, name string) string {
+	return string(kind) + " '" + name + "' in vhost '" + vhost + "'"
+}
+
 // Vhost is a namespace of queues and exchanges.
 type Vhost struct {
 	Name        string
@@ -46,6 +52,14 @@ type Vhost struct {
 	DefaultQueueType QueueType
 	// Limits are those set on a real broker. They cannot be declared.
 	Limits Arguments
+}
+
+// QueueType is the type of a new queue that names none.
+func (v *Vhost) QueueType() QueueType { return cmp.Or(v.DefaultQueueType, Classic) }
+
+// SameSettings reports whether declaring other would change nothing.
+func (v *Vhost) SameSettings(other *Vhost) bool {
+	return v.Description == other.Description && slices.Equal(v.Tags, other.Tags) && v.QueueType() == other.QueueType()
 }
 
 // Queue is a queue with its settings and, once it exists, its state.

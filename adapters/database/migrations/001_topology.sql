@@ -3,7 +3,7 @@
 
 -- +goose Up
 
--- One row. Every change starts by raising it, which puts the writers of all
+-- One row. Every change locks it and raises it, which puts the writers of all
 -- nodes in a line and tells readers when to load again.
 CREATE TABLE topology_revision (revision BIGINT NOT NULL);
 INSERT INTO topology_revision (revision) VALUES (1);

@@ -1,0 +1,191 @@
+// Package embedded is a broker that keeps topology in the node's database and
+// checks it as RabbitMQ does. It speaks no AMQP, so its queues are always empty.
+package embedded
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mqgate/mqgate/adapters/database"
+	"github.com/mqgate/mqgate/domain/topology"
+)
+
+// pollInterval is how soon a change by another node on the same database shows.
+const pollInterval = 500 * time.Millisecond
+
+// Broker implements [topology.Broker].
+type Broker struct {
+	db       *sql.DB
+	snapshot atomic.Pointer[topology.Snapshot]
+	probes   probeQueues
+
+	// mu puts this node's changes and reloads in a line, and guards revision.
+	mu       sync.Mutex
+	revision int64
+
+	stop    context.CancelFunc
+	polling sync.WaitGroup
+}
+
+// Open loads the topology from a migrated database, which the caller closes
+// after the broker.
+func Open(ctx context.Context, db *sql.DB, log *slog.Logger) (*Broker, error) {
+	b := &Broker{db: db}
+	if err := b.refresh(ctx); err != nil {
+		return nil, fmt.Errorf("loading the topology: %w", err)
+	}
+	ctx, b.stop = context.WithCancel(context.WithoutCancel(ctx))
+	b.polling.Go(func() { b.poll(ctx, log) })
+	return b, nil
+}
+
+// Close stops following the database.
+func (b *Broker) Close() {
+	b.stop()
+	b.polling.Wait()
+}
+
+// Snapshot returns the topology as it was last read or written.
+func (b *Broker) Snapshot() (*topology.Snapshot, error) { return b.snapshot.Load(), nil }
+
+// Health passes every check for as long as the database answers.
+func (b *Broker) Health(ctx context.Context, _ topology.HealthCheck) error {
+	if _, err := readRevision(ctx, b.db); err != nil {
+		return errors.New("the topology's database does not answer")
+	}
+	return nil
+}
+
+func (b *Broker) poll(ctx context.Context, log *slog.Logger) {
+	ticker := time.NewTicker(pollInterval)
+	defer ticker.Stop()
+	for failing := false; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		err := b.refresh(ctx)
+		if err != nil && !failing && ctx.Err() == nil {
+			log.ErrorContext(ctx, "cannot read the topology; serving the last one", "error", err)
+		}
+		failing = err != nil
+	}
+}
+
+func (b *Broker) refresh(ctx context.Context) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if revision, err := readRevision(ctx, b.db); err != nil || revision == b.revision {
+		return err
+	}
+	return database.InTransaction(ctx, b.db, func(tx *sql.Tx) error { return b.catchUp(ctx, tx) })
+}
+
+// catchUp takes the writers' lock for the rest of tx, and loads the topology if
+// another node has changed it.
+func (b *Broker) catchUp(ctx context.Context, tx *sql.Tx) error {
+	revision, err := lockRevision(ctx, tx)
+	if err != nil || revision == b.revision {
+		return err
+	}
+	objects, err := load(ctx, tx)
+	if err != nil {
+		return err
+	}
+	b.revision = revision
+	b.snapshot.Store(topology.NewSnapshot(cluster(), objects))
+	return nil
+}
+
+// errUnchanged rolls back a transaction that has nothing to write.
+var errUnchanged = errors.New("unchanged")
+
+// apply lets plan describe a change to the newest topology, and then makes all
+// of it durable and visible, or none.
+func (b *Broker) apply(ctx context.Context, plan func(*change) error) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	var c *change
+	err := database.InTransaction(ctx, b.db, func(tx *sql.Tx) error {
+		if err := b.catchUp(ctx, tx); err != nil {
+			return err
+		}
+		c = newChange(b.snapshot.Load())
+		if err := plan(c); err != nil {
+			return err
+		}
+		if c.empty() {
+			return errUnchanged
+		}
+		return save(ctx, tx, c.added.objects(), c.removed.objects())
+	})
+	if errors.Is(err, errUnchanged) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	b.revision++
+	b.snapshot.Store(c.before.With(c.added.objects(), c.removed.objects()))
+	return nil
+}
+
+// Declare applies all objects in one transaction.
+func (b *Broker) Declare(ctx context.Context, objects topology.Objects) (results topology.Results, err error) {
+	err = b.apply(ctx, func(c *change) error {
+		results.Vhosts = each(objects.Vhosts, c.declareVhost)
+		results.Exchanges = each(objects.Exchanges, c.declareExchange)
+		results.Queues = each(objects.Queues, c.declareQueue)
+		results.Bindings = each(objects.Bindings, c.bind)
+		return nil
+	})
+	if err != nil {
+		return topology.Results{}, err
+	}
+	return results, nil
+}
+
+func each[T any](objects []*T, declare func(T) (created bool, err error)) []topology.Result {
+	results := make([]topology.Result, len(objects))
+	for i, object := range objects {
+		results[i].Created, results[i].Err = declare(*object)
+	}
+	return results
+}
+
+// DeleteVhost removes a vhost with everything in it.
+func (b *Broker) DeleteVhost(ctx context.Context, name string) error {
+	return b.apply(ctx, func(c *change) error { return c.deleteVhost(name) })
+}
+
+// DeleteExchange removes an exchange with its bindings.
+func (b *Broker) DeleteExchange(ctx context.Context, vhost, name string, only topology.Conditions) error {
+	return b.apply(ctx, func(c *change) error { return c.deleteExchange(vhost, name, only) })
+}
+
+// DeleteQueue removes a queue with its bindings.
+func (b *Broker) DeleteQueue(ctx context.Context, vhost, name string, only topology.Conditions) error {
+	return b.apply(ctx, func(c *change) error { return c.deleteQueue(vhost, name, only) })
+}
+
+// Unbind removes a binding.
+func (b *Broker) Unbind(ctx context.Context, binding *topology.Binding) error {
+	return b.apply(ctx, func(c *change) error { return c.unbind(binding) })
+}
+
+// Purge only checks that the queue exists and can be purged, since it is empty.
+func (b *Broker) Purge(_ context.Context, vhost, name string) error {
+	switch queue := b.snapshot.Load().Queue(vhost, name); {
+	case queue == nil:
+		return missing(topology.NotFound, topology.KindQueue, vhost, name)
+	case queue.Type == topology.Stream:
+		return topology.Invalid.Errorf("queue.purge not supported by stream queues %s", topology.Describe(topology.KindQueue, vhost, name))
+	}
+	return nil
+}
