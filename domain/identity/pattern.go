@@ -1,31 +1,81 @@
 package identity
 
 import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
 	"github.com/dlclark/regexp2/v2"
+	"github.com/dlclark/regexp2/v2/syntax"
 )
 
-// Pattern is a regular expression of a permission entry. As in RabbitMQ it is
-// unanchored, and the empty one allows nothing.
+// Pattern is a regular expression of a permission entry. It matches as
+// RabbitMQ's does: unanchored, by bytes, in PCRE's syntax, and the empty one
+// allows nothing.
 type Pattern struct {
-	text     string
-	compiled *regexp2.Regexp
+	text string
+	// backtracking can match every pattern. It sees each byte as the Latin-1
+	// character of that number, as Erlang does.
+	backtracking *regexp2.Regexp
+	// linear is nil for a pattern that needs backtracking. It cannot time out,
+	// but agrees with PCRE only on printable ASCII.
+	linear *regexp.Regexp
 }
 
-// ParsePattern compiles a pattern.
+const (
+	matchAll        = ".*"
+	maxPatternBytes = 64 << 10
+	matchTimeout    = 250 * time.Millisecond
+)
+
+// ParsePattern compiles a pattern. It refuses the few PCRE features that it
+// could not match alike.
 func ParsePattern(text string) (Pattern, error) {
-	if text == "" {
-		return Pattern{}, nil
+	if text == "" || text == matchAll {
+		return Pattern{text: text}, nil
 	}
-	compiled, err := regexp2.Compile(text)
-	return Pattern{text: text, compiled: compiled}, err
+	if len(text) > maxPatternBytes {
+		return Pattern{}, fmt.Errorf("the pattern is longer than %d KiB", maxPatternBytes>>10)
+	}
+	translated, err := translatePCRE(text)
+	if err != nil {
+		return Pattern{}, fmt.Errorf("pattern %q: %w", text, err)
+	}
+	pattern := Pattern{text: text}
+	if pattern.backtracking, err = regexp2.Compile(translated.text, regexp2.OptionMaintainCaptureOrder()); err != nil {
+		// The library's message ends in the translation, which the user never wrote.
+		if fault, ok := errors.AsType[*syntax.Error](err); ok {
+			err = fmt.Errorf(fault.Code.String(), fault.Args...)
+		}
+		return Pattern{}, fmt.Errorf("pattern %q: %w", text, err)
+	}
+	pattern.backtracking.MatchTimeout = matchTimeout
+	if !translated.numberedEscape {
+		pattern.linear, _ = regexp.Compile(translated.text) // it fails for what needs backtracking
+	}
+	return pattern, nil
 }
 
-// Matches reports whether the pattern allows a name.
+// Matches reports whether the pattern allows a name. It gives up with an error
+// when backtracking takes too long or too much memory.
 func (p Pattern) Matches(name string) (bool, error) {
-	if p.compiled == nil {
-		return false, nil
+	switch {
+	case p.backtracking == nil:
+		return p.text == matchAll, nil
+	case p.linear != nil && !strings.ContainsFunc(name, func(r rune) bool { return r < ' ' || r > '~' }):
+		return p.linear.MatchString(name), nil
 	}
-	return p.compiled.MatchString(name)
+	characters := make([]rune, len(name))
+	for i := range len(name) {
+		characters[i] = rune(name[i])
+	}
+	matched, err := p.backtracking.MatchRunes(characters)
+	if err != nil {
+		return false, fmt.Errorf("pattern %q: %w", p.text, err)
+	}
+	return matched, nil
 }
 
 // String returns the pattern as it was written.
