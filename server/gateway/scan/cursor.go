@@ -33,7 +33,7 @@ type cursor struct {
 }
 
 func (c *cursor) start(text []byte) {
-	*c = cursor{text: text, pos: skipSpace(text, 0), decoded: c.decoded[:0]}
+	c.text, c.pos, c.entered, c.decoded, c.err = text, skipSpace(text, 0), false, c.decoded[:0], nil
 	if !utf8.Valid(text) {
 		c.pos = firstInvalidRune(text)
 		c.failf("invalid JSON: the text is not UTF-8")
@@ -95,8 +95,8 @@ func (c *cursor) take(end int) []byte {
 
 // skip passes over one value and returns its text.
 func (c *cursor) skip() []byte {
-	end := skipValue(c.text, c.pos, MaxDepth)
-	if end < 0 && skipValue(c.text, c.pos, MaxDepth+1) != end {
+	end := skipValue(c.text, c.pos)
+	if end == tooDeep {
 		c.failf("a value is nested more than %d levels deep", MaxDepth)
 		return nil
 	}
@@ -188,7 +188,7 @@ func (c *cursor) str(what string) []byte {
 
 func (c *cursor) unquote() []byte {
 	start := c.pos
-	quoted := c.take(skipString(c.text, start))
+	quoted := c.take(finishString(c.text, start+1))
 	if quoted == nil {
 		return nil
 	}

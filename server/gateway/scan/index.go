@@ -6,7 +6,7 @@ const (
 	// searched is how many entries are compared one by one rather than hashed.
 	searched = 4
 	// kept is the largest index worth clearing for the next body.
-	kept = 1024
+	kept = 16 << 10
 )
 
 // index finds entries of a list that the caller keeps.

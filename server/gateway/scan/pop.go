@@ -1,10 +1,5 @@
 package scan
 
-import (
-	"encoding/binary"
-	"math/bits"
-)
-
 const messagesKey = "messages"
 
 // Popped counts the messages in the whole body of a pop's reply.
@@ -67,22 +62,10 @@ func (p *PopCounter) passString(chunk []byte, start int) int {
 	if p.escaped {
 		i++
 	}
-	for i < len(chunk) {
-		if i+8 <= len(chunk) {
-			found := specials(binary.LittleEndian.Uint64(chunk[i:]))
-			if found == 0 {
-				i += 8
-				continue
-			}
-			i += bits.TrailingZeros64(found) / 8
-		}
-		if chunk[i] == '"' {
-			break
-		}
+	for i = skipPlain(chunk, i); i < len(chunk) && chunk[i] != '"'; i = skipPlain(chunk, i+1) {
 		if chunk[i] == '\\' {
 			i++
 		}
-		i++
 	}
 	p.inString, p.escaped = i >= len(chunk), i > len(chunk)
 	if p.depth == 1 {

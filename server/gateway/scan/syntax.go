@@ -2,6 +2,7 @@ package scan
 
 import (
 	"encoding/binary"
+	"math"
 	"math/bits"
 )
 
@@ -13,6 +14,8 @@ import (
 const (
 	ones  = 0x0101010101010101
 	highs = 0x8080808080808080
+
+	tooDeep = math.MinInt
 )
 
 // at returns the byte at i, or zero, which no token accepts, outside the text.
@@ -33,77 +36,82 @@ func skipSpace(text []byte, i int) int {
 	}
 }
 
-// skipValue allows depth more levels of nesting.
-func skipValue(text []byte, i, depth int) int {
-	switch at(text, i) {
+// skipValue may also return tooDeep. Payloads spend their time here, so it is
+// one state machine that makes no call for a plain string or a bracket: twice
+// as fast as recursive descent.
+//
+//nolint:gocognit,gocyclo,cyclop,funlen // See above.
+func skipValue(text []byte, i int) int {
+	var (
+		depth   int
+		closer  byte           // the bracket that ends the innermost level
+		closers [MaxDepth]byte // those of the levels around it
+	)
+value:
+	switch c := at(text, i); c {
 	case '"':
-		return skipString(text, i)
-	case '{':
-		return skipObject(text, i, depth)
-	case '[':
-		return skipArray(text, i, depth)
-	case 't':
-		return skipWord(text, i, "true")
-	case 'f':
-		return skipWord(text, i, "false")
-	case 'n':
-		return skipWord(text, i, "null")
-	default:
-		return skipNumber(text, i)
-	}
-}
-
-func skipObject(text []byte, i, depth int) int {
-	if depth == 0 {
-		return ^i
-	}
-	if i = skipSpace(text, i+1); at(text, i) == '}' {
-		return i + 1
-	}
-	for {
-		if at(text, i) != '"' {
-			return ^i
-		}
-		if i = skipString(text, i); i < 0 {
+		if i = skipPlain(text, i+1); at(text, i) == '"' {
+			i++
+		} else if i = finishString(text, i); i < 0 {
 			return i
 		}
+	case '{', '[':
+		if depth >= MaxDepth {
+			return tooDeep
+		}
+		closers[depth], closer = closer, c-'['+']'
+		depth++
+		if i = skipSpace(text, i+1); at(text, i) != closer {
+			goto entry
+		}
+	case ' ', '\n', '\t', '\r':
+		i++
+		goto value
+	case 't':
+		i = skipWord(text, i, "true")
+	case 'f':
+		i = skipWord(text, i, "false")
+	case 'n':
+		i = skipWord(text, i, "null")
+	default:
+		i = skipNumber(text, i)
+	}
+	for depth > 0 && i >= 0 {
+		switch at(text, i) {
+		case ',':
+			i++
+			goto entry
+		case closer:
+			depth--
+			closer = closers[depth]
+		case ' ', '\n', '\t', '\r':
+		default:
+			return ^i
+		}
+		i++
+	}
+	return i
+entry:
+	if closer == ']' {
+		goto value
+	}
+	if at(text, i) != '"' {
+		if i = skipSpace(text, i); at(text, i) != '"' {
+			return ^i
+		}
+	}
+	if i = skipPlain(text, i+1); at(text, i) == '"' {
+		i++
+	} else if i = finishString(text, i); i < 0 {
+		return i
+	}
+	if at(text, i) != ':' {
 		if i = skipSpace(text, i); at(text, i) != ':' {
 			return ^i
 		}
-		if i = skipValue(text, skipSpace(text, i+1), depth-1); i < 0 {
-			return i
-		}
-		switch i = skipSpace(text, i); at(text, i) {
-		case ',':
-			i = skipSpace(text, i+1)
-		case '}':
-			return i + 1
-		default:
-			return ^i
-		}
 	}
-}
-
-func skipArray(text []byte, i, depth int) int {
-	if depth == 0 {
-		return ^i
-	}
-	if i = skipSpace(text, i+1); at(text, i) == ']' {
-		return i + 1
-	}
-	for {
-		if i = skipValue(text, i, depth-1); i < 0 {
-			return i
-		}
-		switch i = skipSpace(text, i); at(text, i) {
-		case ',':
-			i = skipSpace(text, i+1)
-		case ']':
-			return i + 1
-		default:
-			return ^i
-		}
-	}
+	i++
+	goto value
 }
 
 func skipWord(text []byte, i int, word string) int {
@@ -153,16 +161,21 @@ func specials(word uint64) uint64 {
 	return (((word ^ 2*ones) - 0x21*ones) | ((word ^ '\\'*ones) - ones)) &^ word & highs
 }
 
-func skipString(text []byte, i int) int {
-	for i++; ; {
-		if i+8 <= len(text) {
-			found := specials(binary.LittleEndian.Uint64(text[i:]))
-			if found == 0 {
-				i += 8
-				continue
-			}
-			i += bits.TrailingZeros64(found) / 8
+// skipPlain passes over bytes that need no attention within a string, eight at
+// a time. Near the end of the text it may stop early.
+func skipPlain(text []byte, i int) int {
+	for ; i <= len(text)-8; i += 8 {
+		if found := specials(binary.LittleEndian.Uint64(text[i : i+8])); found != 0 {
+			return i + bits.TrailingZeros64(found)>>3
 		}
+	}
+	return i
+}
+
+// finishString starts anywhere within a string, outside an escape.
+func finishString(text []byte, i int) int {
+	for {
+		i = skipPlain(text, i)
 		switch c := at(text, i); {
 		case c == '"':
 			return i + 1
