@@ -1,0 +1,5 @@
+package queen
+
+import "golang.org/x/sys/unix"
+
+const peerClosed = unix.POLLRDHUP

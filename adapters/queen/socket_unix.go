@@ -1,0 +1,41 @@
+//go:build unix
+
+package queen
+
+import (
+	"errors"
+
+	"golang.org/x/sys/unix"
+)
+
+// silent reports whether the socket is open with nothing to read. If not, it
+// may have taken a byte.
+func silent(fd uintptr) bool {
+	var one [1]byte
+	_, err := unix.Read(int(fd), one[:])
+	return errors.Is(err, unix.EAGAIN)
+}
+
+// hangUpPoller asks about any number of clients in one system call. It reads
+// nothing from them, so a pipelined request stays where it is.
+type hangUpPoller struct {
+	fds []unix.PollFd
+}
+
+func (p *hangUpPoller) eachGone(waiters []waiter, visit func(waiter)) {
+	if len(waiters) == 0 {
+		return
+	}
+	p.fds = p.fds[:0]
+	for _, w := range waiters {
+		p.fds = append(p.fds, unix.PollFd{Fd: int32(w.fd), Events: peerClosed}) //nolint:gosec // descriptors are C ints
+	}
+	if ready, err := unix.Poll(p.fds, 0); err != nil || ready == 0 {
+		return // an interrupted poll is made up for by the next sweep
+	}
+	for i, fd := range p.fds {
+		if fd.Revents != 0 {
+			visit(waiters[i])
+		}
+	}
+}

@@ -1,0 +1,213 @@
+package limits
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/mqgate/mqgate/domain/usage"
+)
+
+const (
+	// listingLife is how long the broker's word is taken for a scope. It bounds
+	// how often a tenant that is at its cap makes the broker list its queues.
+	listingLife = 2 * time.Second
+	// claimGrace is how long a new name counts before the broker shows it. A
+	// push that the broker spooled to disk creates its queue only later.
+	claimGrace   = 30 * time.Second
+	storeTimeout = 10 * time.Second
+)
+
+// listingState is the last attempt to reconcile a scope.
+type listingState struct {
+	at      time.Time
+	err     error
+	claimed bool // a name was claimed since
+}
+
+// claim makes room for the names of a ticket that are not known.
+func (a *Account) claim(t *Ticket) Refusal {
+	arrived := a.cell.Now()
+	a.claiming.Lock()
+	defer a.claiming.Unlock()
+	maps.DeleteFunc(a.listings, func(_ usage.Scope, state *listingState) bool {
+		return arrived.Sub(state.at) >= listingLife || (state.err != nil && arrived.After(state.at))
+	})
+
+	refused, err := a.tryClaim(t)
+	if state := a.listings[scopeOf(refused)]; refused != nil && state != nil && state.claimed {
+		// The scope has filled up since the broker was asked. Ask before refusing.
+		delete(a.listings, refused.Scope)
+		refused, err = a.tryClaim(t)
+	}
+	switch {
+	case refused == nil && err == nil:
+		return Refusal{}
+	case scopeOf(refused).Partitions:
+		return Refusal{Limit: Partitions, Err: err}
+	default:
+		return Refusal{Limit: Queues, Err: err}
+	}
+}
+
+func scopeOf(claim *usage.Claim) usage.Scope {
+	if claim == nil {
+		return usage.Scope{}
+	}
+	return claim.Scope
+}
+
+func (a *Account) tryClaim(t *Ticket) (refused *usage.Claim, err error) {
+	listErr := a.reconcileFor(t)
+	claims := a.unknown(t)
+	if len(claims) == 0 {
+		return nil, nil
+	}
+	if listErr != nil {
+		// Without the broker's word, only the names that count already may pass.
+		for i := range claims {
+			claims[i].Cap = 0
+		}
+	}
+
+	ctx, cancel := context.WithTimeout(context.Background(), storeTimeout)
+	defer cancel()
+	if refused, err = a.cell.Names.Claim(ctx, claims, a.cell.Now()); err != nil {
+		return nil, err
+	} else if refused != nil {
+		return refused, listErr
+	}
+	t.claims = claims
+	for _, claim := range claims {
+		if state := a.listings[claim.Scope]; state != nil && listErr == nil {
+			state.claimed = true
+		}
+	}
+	return nil, nil
+}
+
+// unknown gives the claims that a ticket needs, the one for queues first.
+func (a *Account) unknown(t *Ticket) []usage.Claim {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	var claims []usage.Claim
+	index := map[usage.Scope]int{}
+	add := func(scope usage.Scope, name []byte, limit int64) {
+		if _, begun := index[scope]; !begun {
+			index[scope] = len(claims)
+			claims = append(claims, usage.Claim{Scope: scope, Cap: limit})
+		}
+		claim := &claims[index[scope]]
+		claim.Names = append(claim.Names, string(name))
+	}
+	for _, queue := range t.Queues {
+		if capped(t.plan.MaxQueues) && !a.knowsQueue(queue) {
+			add(usage.Scope{Tenant: a.tenant}, queue, t.plan.MaxQueues)
+		}
+	}
+	for _, target := range t.Partitions {
+		if capped(t.plan.MaxPartitionsPerQueue) && !a.knowsPartition(target.Queue, target.Partition) {
+			scope := usage.Scope{Tenant: a.tenant, Partitions: true, Queue: string(target.Queue)}
+			add(scope, target.Partition, t.plan.MaxPartitionsPerQueue)
+		}
+	}
+	return claims
+}
+
+// reconcileFor asks the broker about each scope in which the ticket has an unknown name.
+func (a *Account) reconcileFor(t *Ticket) error {
+	for _, claim := range a.unknown(t) {
+		if claim.Partitions && !a.listable(t, claim.Queue) {
+			continue
+		}
+		state := a.listings[claim.Scope]
+		if state == nil {
+			state = &listingState{err: a.reconcile(claim.Scope), at: a.cell.Now()}
+			if a.listings == nil {
+				a.listings = map[usage.Scope]*listingState{}
+			}
+			a.listings[claim.Scope] = state
+		}
+		if state.err != nil {
+			return state.err
+		}
+	}
+	return nil
+}
+
+// listable is false for a queue that the broker has just been seen to lack, and
+// for the one with the empty name, which no path can address.
+func (a *Account) listable(t *Ticket, queue string) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return queue != "" && (!capped(t.plan.MaxQueues) || a.knowsQueue([]byte(queue)))
+}
+
+func (a *Account) reconcile(scope usage.Scope) (err error) {
+	listing := usage.Listing{Scope: scope, Settled: a.cell.Now().Add(-claimGrace)}
+	a.mu.Lock()
+	a.touched = a.namesUnderway(scope)
+	a.mu.Unlock()
+
+	if scope.Partitions {
+		listing.Names, err = a.cell.Inventory.Partitions(a.tenant, scope.Queue)
+	} else {
+		listing.Names, err = a.cell.Inventory.Queues(a.tenant)
+	}
+	listed := a.digests(scope, listing.Names)
+
+	// From here on, a request for a name that the store may drop finds it
+	// unknown and waits its turn. Those that came earlier are in Busy.
+	a.mu.Lock()
+	listing.Busy, a.touched = slices.Collect(maps.Keys(a.touched.names)), nil
+	if err == nil {
+		a.unlearnAllBut(scope, listed)
+	}
+	a.mu.Unlock()
+	if err != nil {
+		return err
+	}
+
+	ctx, cancel := context.WithTimeout(context.Background(), storeTimeout)
+	defer cancel()
+	if err := a.cell.Names.Reconcile(ctx, listing); err != nil {
+		return err
+	}
+	a.mu.Lock()
+	a.learn(scope, listing.Names)
+	a.mu.Unlock()
+	return nil
+}
+
+func (a *Account) releaseClaims(t *Ticket) {
+	if len(t.claims) == 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), storeTimeout)
+	defer cancel()
+	if err := a.cell.Names.Release(ctx, t.claims); err != nil {
+		a.cell.Log.Warn("names that were never created count until the broker is next asked", "tenant", a.tenant, "error", err)
+	}
+	t.claims = nil
+}
+
+// Deleted makes a queue that the broker has deleted stop counting, unless a
+// request that is under way can create it again.
+func (a *Account) Deleted(queue string) {
+	a.claiming.Lock()
+	defer a.claiming.Unlock()
+	clear(a.listings)
+	a.mu.Lock()
+	a.unlearnQueue(queue)
+	_, busy := a.namesUnderway(usage.Scope{}).names[queue]
+	a.mu.Unlock()
+	if busy {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), storeTimeout)
+	defer cancel()
+	if err := a.cell.Names.Forget(ctx, a.tenant, queue); err != nil {
+		a.cell.Log.Warn("a deleted queue counts until the broker is next asked", "tenant", a.tenant, "error", err)
+	}
+}

@@ -1,0 +1,145 @@
+package limits
+
+import (
+	"hash/maphash"
+	"maps"
+	"math/bits"
+
+	"github.com/mqgate/mqgate/domain/identity"
+	"github.com/mqgate/mqgate/domain/usage"
+)
+
+// knownNames caches names that the store is sure to hold, so that a request
+// for them asks nobody. It maps the digest of each queue and partition to that
+// of its queue. Digests spare the lookup a visit to the name's bytes, and their
+// seed is secret. Dropping an entry is always safe.
+type knownNames map[uint64]uint64
+
+func partitionDigest(queue, partition uint64) uint64 {
+	return bits.RotateLeft64(queue, 17) ^ partition
+}
+
+func capped(limit int64) bool { return limit != identity.Unlimited }
+
+func (a *Account) knowsQueue(queue []byte) bool {
+	_, known := a.known[maphash.Bytes(a.seed, queue)]
+	return known
+}
+
+func (a *Account) knowsPartition(queue, partition []byte) bool {
+	_, known := a.known[partitionDigest(maphash.Bytes(a.seed, queue), maphash.Bytes(a.seed, partition))]
+	return known
+}
+
+// track notes a ticket that names capped things as under way, and reports
+// whether all of them are known.
+func (a *Account) track(t *Ticket) (known bool) {
+	queues := capped(t.plan.MaxQueues) && len(t.Queues) > 0
+	partitions := capped(t.plan.MaxPartitionsPerQueue) && len(t.Partitions) > 0
+	if !queues && !partitions {
+		return true
+	}
+	t.linked, t.prev, t.next = true, nil, a.underway
+	if t.next != nil {
+		t.next.prev = t
+	}
+	a.underway = t
+	if a.touched != nil {
+		a.touched.add(t)
+	}
+
+	for i := 0; queues && i < len(t.Queues); i++ {
+		if !a.knowsQueue(t.Queues[i]) {
+			return false
+		}
+	}
+	for i := 0; partitions && i < len(t.Partitions); i++ {
+		if !a.knowsPartition(t.Partitions[i].Queue, t.Partitions[i].Partition) {
+			return false
+		}
+	}
+	return true
+}
+
+func (a *Account) untrack(t *Ticket) {
+	if !t.linked {
+		return
+	}
+	if t.next != nil {
+		t.next.prev = t.prev
+	}
+	if t.prev != nil {
+		t.prev.next = t.next
+	} else {
+		a.underway = t.next
+	}
+	t.linked, t.prev, t.next = false, nil, nil
+}
+
+// digests gives the entries of knownNames for some names of a scope.
+func (a *Account) digests(scope usage.Scope, names []string) knownNames {
+	entries := make(knownNames, len(names))
+	queue := maphash.String(a.seed, scope.Queue)
+	for _, name := range names {
+		if digest := maphash.String(a.seed, name); scope.Partitions {
+			entries[partitionDigest(queue, digest)] = queue
+		} else {
+			entries[digest] = digest
+		}
+	}
+	return entries
+}
+
+func (a *Account) learn(scope usage.Scope, names []string) {
+	if a.known == nil {
+		a.known = knownNames{}
+	}
+	maps.Copy(a.known, a.digests(scope, names))
+}
+
+// unlearnAllBut drops the other names of the scope, and the partitions of dropped queues.
+func (a *Account) unlearnAllBut(scope usage.Scope, kept knownNames) {
+	parent := maphash.String(a.seed, scope.Queue)
+	maps.DeleteFunc(a.known, func(digest, queue uint64) bool {
+		if !scope.Partitions {
+			_, keep := kept[queue]
+			return !keep
+		}
+		_, keep := kept[digest]
+		return !keep && queue == parent && digest != queue
+	})
+}
+
+func (a *Account) unlearnQueue(name string) {
+	deleted := maphash.String(a.seed, name)
+	maps.DeleteFunc(a.known, func(_, queue uint64) bool { return queue == deleted })
+}
+
+// nameSet collects the names in one scope that requests may be creating.
+type nameSet struct {
+	scope usage.Scope
+	names map[string]struct{}
+}
+
+// namesUnderway starts a set with the names of the tickets that are open now.
+func (a *Account) namesUnderway(scope usage.Scope) *nameSet {
+	set := &nameSet{scope: scope, names: map[string]struct{}{}}
+	for t := a.underway; t != nil; t = t.next {
+		set.add(t)
+	}
+	return set
+}
+
+func (s *nameSet) add(t *Ticket) {
+	if !s.scope.Partitions {
+		for _, queue := range t.Queues {
+			s.names[string(queue)] = struct{}{}
+		}
+		return
+	}
+	for _, target := range t.Partitions {
+		if string(target.Queue) == s.scope.Queue {
+			s.names[string(target.Partition)] = struct{}{}
+		}
+	}
+}
