@@ -119,6 +119,10 @@ func (r *Request) add(it *item) {
 	position := r.targets.find(len(r.Targets), it.queue, it.partition, func(i int) bool {
 		return bytes.Equal(r.Targets[i].Queue, it.queue) && bytes.Equal(r.Targets[i].Partition, it.partition)
 	})
+	if position == MaxTargets {
+		r.cursor.failf("the body writes to more than %d partitions", MaxTargets)
+		return
+	}
 	if position == len(r.Targets) {
 		r.Targets = append(r.Targets, Target{Queue: it.queue, Partition: it.partition})
 		r.addQueue(it.queue)

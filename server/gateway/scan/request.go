@@ -7,8 +7,13 @@ package scan
 
 import "bytes"
 
-// MaxNameBytes is the longest name of a queue or a partition in a body.
-const MaxNameBytes = 1024
+const (
+	// MaxNameBytes is the longest name of a queue or a partition in a body.
+	MaxNameBytes = 1024
+	// MaxTargets is how many distinct partitions one body may write to. It
+	// bounds the memory of a scan.
+	MaxTargets = 100_000
+)
 
 // Target is a partition that a request writes to.
 type Target struct {

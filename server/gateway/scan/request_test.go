@@ -150,6 +150,7 @@ var refused = []struct {
 	{push, withPayload(`[1}`), `unexpected '}'`},
 	{push, withPayload(`{"a":1,}`), `unexpected '}'`},
 	{push, withPayload(nested(scan.MaxDepth + 1)), `nested more than 512 levels`},
+	{push, string(pushToQueues(scan.MaxTargets + 1)), `more than 100000 partitions`},
 	{transaction, `{}`, `the body has no "operations"`},
 	{transaction, `{"operations":[{"type":"ack","type":"push"}]}`, `the key "type" is repeated`},
 	{transaction, `{"operations":[{"type":"Push"}]}`, `must be "push" or "ack"`},

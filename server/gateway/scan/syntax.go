@@ -20,7 +20,7 @@ const (
 
 // at returns the byte at i, or zero, which no token accepts, outside the text.
 func at(text []byte, i int) byte {
-	if uint(i) < uint(len(text)) { //nolint:gosec // A negative offset wraps to one outside the text.
+	if uint(i) < uint(len(text)) {
 		return text[i]
 	}
 	return 0
@@ -39,8 +39,6 @@ func skipSpace(text []byte, i int) int {
 // skipValue may also return tooDeep. Payloads spend their time here, so it is
 // one state machine that makes no call for a plain string or a bracket: twice
 // as fast as recursive descent.
-//
-//nolint:gocognit,gocyclo,cyclop,funlen // See above.
 func skipValue(text []byte, i int) int {
 	var (
 		depth   int
