@@ -41,6 +41,9 @@ func NewState(revision *Revision, directory *identity.Directory) *State {
 	}
 }
 
+// Basis names the state as its records do.
+func (s *State) Basis() audit.Basis { return s.basis.Value }
+
 // caller is a principal with what has been worked out about it in one state.
 type caller struct {
 	principal *identity.Principal

@@ -61,8 +61,11 @@ func (p *Pipeline) Activate(state *engine.State) error {
 	if err != nil {
 		return err
 	}
-	if err := p.options.Gate.Announce(state); err != nil {
-		return err
+	// A change of secrets alone is no news to the log.
+	if old := p.live.Load(); old == nil || old.state.Basis() != state.Basis() {
+		if err := p.options.Gate.Announce(state); err != nil {
+			return err
+		}
 	}
 	p.live.Store(&live{state, routes})
 	return nil

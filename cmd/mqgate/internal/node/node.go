@@ -1,0 +1,150 @@
+// Package node wires a configuration into a running mqgate.
+package node
+
+import (
+	"context"
+	"crypto/sha256"
+	"database/sql"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/mqgate/mqgate/adapters/database"
+	"github.com/mqgate/mqgate/cmd/mqgate/internal/config"
+	"github.com/mqgate/mqgate/engine"
+	"github.com/mqgate/mqgate/engine/audit"
+	"github.com/mqgate/mqgate/server"
+	"github.com/mqgate/mqgate/server/authn"
+)
+
+// Node is a running server.
+type Node struct {
+	// settings are those that the node started with.
+	settings *config.Config
+	log      *slog.Logger
+
+	audit    *audit.Log
+	gate     *engine.Gate
+	pipeline *server.Pipeline
+	logins   *authn.Logins
+	// revoked is set by the gateway before it serves.
+	revoked func(fingerprint [sha256.Size]byte) bool
+	// database opens the node's store on first use.
+	database func() (*sql.DB, error)
+
+	services []*service
+	ready    atomic.Bool
+	// closers run last to first, after the listeners have drained.
+	closers []func() error
+
+	reloader
+}
+
+// AuditDir is where a configuration keeps its audit log.
+func AuditDir(settings *config.Config) string { return filepath.Join(settings.DataDir, "audit") }
+
+// Start runs a node until [Node.Stop].
+func Start(ctx context.Context, settings *config.Config, log *slog.Logger) (*Node, error) {
+	n := &Node{settings: settings, log: log}
+	if err := n.start(ctx); err != nil {
+		return nil, errors.Join(err, n.Stop())
+	}
+	return n, nil
+}
+
+func (n *Node) start(ctx context.Context) error {
+	revision, err := LoadPolicy(ctx, n.settings)
+	if err != nil {
+		return err
+	}
+	credentials, err := readCredentials(n.settings)
+	if err != nil {
+		return err
+	}
+	if err := n.openStores(ctx); err != nil {
+		return err
+	}
+	n.logins = authn.New(authn.Options{Log: n.log, Revoked: func(fingerprint [sha256.Size]byte) bool { return n.revoked(fingerprint) }})
+	n.onStop(func() error { n.logins.Close(); return nil })
+	if err := n.logins.Configure(credentials.tokens); err != nil {
+		return err
+	}
+	n.gate = engine.NewGate(n.audit)
+	n.pipeline = server.New(server.Options{
+		Gate:              n.gate,
+		TrustedProxies:    n.settings.TrustedProxies,
+		BufferedBodyBytes: n.settings.Limits.BufferedBodyBytes,
+	})
+	if err := n.addServices(ctx); err != nil {
+		return err
+	}
+	if err := n.activate(n.settings, revision); err != nil {
+		return err
+	}
+	if err := n.listen(credentials.tls); err != nil {
+		return err
+	}
+	n.ready.Store(true)
+	return nil
+}
+
+// addServices builds the surfaces that the settings enable.
+func (n *Node) addServices(ctx context.Context) error {
+	for _, add := range []func(context.Context) error{
+		// The admin listener comes first, so that it binds first and drains last.
+	} {
+		if err := add(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (n *Node) openStores(ctx context.Context) (err error) {
+	if err := os.MkdirAll(n.settings.DataDir, 0o700); err != nil {
+		return fmt.Errorf("data_dir: %w", err)
+	}
+	options := audit.Options{
+		Dir:          AuditDir(n.settings),
+		SigningKey:   n.settings.Audit.SigningKey,
+		Retention:    n.settings.Audit.Retention,
+		SegmentBytes: n.settings.Audit.SegmentBytes,
+		Logger:       n.log,
+	}
+	if n.settings.Audit.SyncAlways {
+		options.Sync = audit.SyncAlways
+	}
+	// The log's lock also keeps a second server out of data_dir, so it opens first.
+	if n.audit, err = audit.Open(options); err != nil {
+		return err
+	}
+	n.onStop(n.audit.Close)
+	n.database = sync.OnceValues(func() (*sql.DB, error) {
+		db, err := database.Open(ctx, n.settings.DataDir)
+		if err == nil {
+			n.onStop(db.Close)
+		}
+		return db, err
+	})
+	return nil
+}
+
+// onStop adds a step to [Node.Stop]. Call it only while the node starts.
+func (n *Node) onStop(closer func() error) { n.closers = append(n.closers, closer) }
+
+// Stop lets the requests in flight finish within the shutdown timeout, and then
+// flushes and closes everything.
+func (n *Node) Stop() error {
+	n.ready.Store(false)
+	n.drain()
+	var faults []error
+	for _, closer := range slices.Backward(n.closers) {
+		faults = append(faults, closer())
+	}
+	return errors.Join(faults...)
+}

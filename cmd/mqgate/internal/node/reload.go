@@ -1,0 +1,184 @@
+package node
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"reflect"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mqgate/mqgate/cmd/mqgate/internal/config"
+	"github.com/mqgate/mqgate/domain/identity"
+	"github.com/mqgate/mqgate/engine"
+)
+
+// reloader is the part of a node that changes while it runs.
+type reloader struct {
+	// current is the last configuration that went live. Only Follow changes it.
+	current *config.Config
+	status  atomic.Pointer[ReloadStatus]
+	// onActivate are told of each state after it has gone live, the first too.
+	onActivate []func(*engine.State)
+}
+
+// ReloadStatus is how the reloads have gone.
+type ReloadStatus struct {
+	// At is the time of the last one, or of the start.
+	At time.Time
+	// Config and Policy are why the files, as they are now, are not live.
+	Config, Policy error
+	Failures       uint64
+}
+
+// ReloadStatus returns how the reloads have gone.
+func (n *Node) ReloadStatus() ReloadStatus {
+	if status := n.status.Load(); status != nil {
+		return *status
+	}
+	return ReloadStatus{}
+}
+
+// LoadPolicy loads the policy that a configuration names.
+func LoadPolicy(ctx context.Context, settings *config.Config) (*engine.Revision, error) {
+	return loadPolicy(ctx, settings, nil)
+}
+
+// loadPolicy returns live if the files are still its own.
+func loadPolicy(ctx context.Context, settings *config.Config, live *engine.Revision) (*engine.Revision, error) {
+	files, err := engine.ReadFiles(settings.PolicyDir)
+	if err != nil {
+		return nil, err
+	}
+	options := engine.Options{WithoutGrants: !settings.Grants}
+	if live != nil && live.ID() == files.RevisionID(options) {
+		return live, nil
+	}
+	return engine.Load(ctx, files, options)
+}
+
+// candidate is what a reload has read. A part that failed is the live one, with its error.
+type candidate struct {
+	settings    *config.Config
+	credentials credentials
+	configErr   error
+	revision    *engine.Revision
+	policyErr   error
+}
+
+// read loads the configuration and the policy. Each stands if it is sound,
+// whatever the other is, so that a broken rule never holds up the revocation of a key.
+func (n *Node) read(ctx context.Context) candidate {
+	live := n.pipeline.State().Revision
+	var c candidate
+	var reading sync.WaitGroup
+	reading.Go(func() { c.revision, c.policyErr = loadPolicy(ctx, n.current, live) })
+	if c.settings, c.configErr = config.Load(n.settings.Path); c.configErr == nil {
+		c.credentials, c.configErr = readCredentials(c.settings)
+	}
+	if c.configErr == nil {
+		c.configErr = n.keepLoginMode(c.settings)
+	}
+	if reading.Wait(); c.configErr != nil {
+		c.settings = n.current
+	} else if c.settings.PolicyDir != n.current.PolicyDir || c.settings.Grants != n.current.Grants {
+		c.revision, c.policyErr = loadPolicy(ctx, c.settings, live)
+	}
+	if c.policyErr == nil {
+		c.policyErr = n.pipeline.Check(c.revision)
+	}
+	if c.policyErr != nil {
+		c.revision = live
+	}
+	return c
+}
+
+// apply makes what was read live. An error means that the change could not be
+// put on record, and is worth trying again as it is.
+func (n *Node) apply(c candidate) error {
+	err := n.activate(c.settings, c.revision)
+	if err == nil && c.configErr == nil {
+		c.configErr = n.logins.Configure(c.credentials.tokens)
+		n.setTLS(c.credentials.tls)
+		if changed := needingRestart(n.settings, c.settings); len(changed) > 0 {
+			n.log.Warn("some changed settings take effect only after a restart", "settings", changed)
+		}
+	}
+	if err != nil {
+		n.log.Error("the reload could not be recorded, and nothing changes until it can", "error", err)
+	}
+	if c.configErr != nil {
+		n.log.Error("the configuration did not reload, and the last good one stays", "error", c.configErr)
+	}
+	if c.policyErr != nil {
+		n.log.Error("the policy did not reload, and the last good revision stays", "revision", c.revision.ID(), "error", c.policyErr)
+	}
+	status := ReloadStatus{At: time.Now(), Config: errors.Join(c.configErr, err), Policy: c.policyErr, Failures: n.ReloadStatus().Failures}
+	if status.Config != nil || status.Policy != nil {
+		status.Failures++
+	}
+	n.status.Store(&status)
+	return err
+}
+
+func (n *Node) setTLS(security *tls.Config) {
+	for _, s := range n.services {
+		if s.listener != nil {
+			s.listener.SetTLS(security)
+		}
+	}
+}
+
+// keepLoginMode keeps a reload from opening the management listener wider:
+// removing the last user locks everyone out.
+func (n *Node) keepLoginMode(settings *config.Config) (err error) {
+	narrowestFirst := []identity.LoginMode{identity.LoginUsers, identity.LoginToken, identity.LoginOpen}
+	live, contents := n.current.Directory.ManagementLogin, settings.Directory.Contents
+	if slices.Index(narrowestFirst, contents.ManagementLogin) > slices.Index(narrowestFirst, live) {
+		n.log.Warn("only a restart widens the management listener's login mode", "mode", live, "configured", contents.ManagementLogin)
+		contents.ManagementLogin = live
+		settings.Directory, err = identity.NewDirectory(contents)
+	}
+	return err
+}
+
+func (n *Node) activate(settings *config.Config, revision *engine.Revision) error {
+	if n.current == settings && n.pipeline.State().Revision == revision {
+		return nil
+	}
+	state := engine.NewState(revision, settings.Directory)
+	if err := n.pipeline.Activate(state); err != nil {
+		return err
+	}
+	if n.current != settings {
+		for _, warning := range settings.Warnings {
+			n.log.Warn("check the configuration", "warning", warning)
+		}
+	}
+	n.current = settings
+	for _, notify := range n.onActivate {
+		notify(state)
+	}
+	n.log.Info("live", "revision", revision.ID(), "directory", settings.Directory.Version())
+	return nil
+}
+
+// needingRestart names the sections that differ in more than a reload takes up.
+func needingRestart(started, now *config.Config) []string {
+	fixed := func(c config.Config) reflect.Value {
+		c.PolicyDir, c.ShadowPolicyDir, c.Grants, c.TLS = "", "", false, config.TLS{Mode: c.TLS.Mode}
+		c.Admin.Token, c.Management.Token, c.Gateway.Token = nil, nil, nil
+		c.Directory, c.Sources, c.Warnings = nil, config.Sources{}, nil
+		return reflect.ValueOf(c)
+	}
+	before, after := fixed(*started), fixed(*now)
+	var changed []string
+	for i := range before.NumField() {
+		if !reflect.DeepEqual(before.Field(i).Interface(), after.Field(i).Interface()) {
+			changed = append(changed, before.Type().Field(i).Name)
+		}
+	}
+	return changed
+}
