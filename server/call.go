@@ -115,7 +115,9 @@ func param(route *engine.Route, segments []string, name string) string {
 }
 
 // Authorization returns the request's Authorization header.
-func (c *Call) Authorization() []byte { return c.HTTP.Request.Header.PeekCanonical(authorizationHeader) }
+func (c *Call) Authorization() []byte {
+	return c.HTTP.Request.Header.PeekCanonical(authorizationHeader)
+}
 
 var authorizationHeader = []byte(fasthttp.HeaderAuthorization)
 

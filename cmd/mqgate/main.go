@@ -19,6 +19,8 @@ import (
 type commandLine struct {
 	Config  string           `short:"c" default:"mqgate.toml" env:"MQGATE_CONFIG" placeholder:"FILE" help:"The configuration file (default: ${default})."`
 	Version kong.VersionFlag `help:"Print the version."`
+
+	Serve serveCommand `cmd:"" help:"Run the listeners."`
 }
 
 // invocation is what every command runs with.
