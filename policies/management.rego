@@ -65,5 +65,5 @@ _sees_all_totals if "monitoring" in input.principal.tags
 
 # To a reader, a hidden object looks like a missing one.
 _object_refusal := "access_refused" if {
-	input.route.class == "write"
+	input.route.class in {"write", "vhost_admin"}
 } else := "object_not_found"

@@ -41,11 +41,11 @@ const DefaultHashing = "rabbit_password_hashing_sha256"
 
 // Permission is a user's three patterns in one vhost. They are not yet compiled.
 type Permission struct {
-	User      string
-	Vhost     string
-	Configure string
-	Write     string
-	Read      string
+	User      string `json:"user"`
+	Vhost     string `json:"vhost"`
+	Configure string `json:"configure"`
+	Write     string `json:"write"`
+	Read      string `json:"read"`
 }
 
 // Kind is a kind of entry, as an import's report names it.

@@ -131,6 +131,12 @@ func (p *parser) exchange(f *fields, _ int) topology.Exchange {
 	return exchange
 }
 
+// builtIn picks the exchanges that some releases export though nobody can declare them.
+func builtIn(entry Entry[topology.Exchange]) bool {
+	name := entry.Value.Name
+	return name == "amq.rabbitmq.log" || name == "amq.rabbitmq.trace" || name == topology.DefaultExchange && entry.Err == nil
+}
+
 func (p *parser) queue(f *fields, _ int) topology.Queue {
 	name := f.required("name", f.members.Name)
 	queue := f.queueSettings(p.vhostOf(f), name, true)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -39,6 +40,7 @@ func ParseForVhost(file string, content []byte, vhost string) (*Document, error)
 	if err := p.document(); err != nil {
 		return nil, p.locate(err)
 	}
+	p.result.Exchanges = slices.DeleteFunc(p.result.Exchanges, builtIn)
 	return &p.result, nil
 }
 

@@ -84,22 +84,7 @@ func (a *Arguments) UnmarshalJSON(text []byte) (err error) {
 }
 
 // All yields the arguments, sorted by name.
-func (a Arguments) All() iter.Seq2[string, Value] {
-	return func(yield func(string, Value) bool) {
-		if a.Empty() {
-			return
-		}
-		decoder := jsontext.NewDecoder(bytes.NewBufferString(a.text))
-		for _, err := decoder.ReadToken(); err == nil && decoder.PeekKind() == '"'; {
-			token, _ := decoder.ReadToken() // a failure shows again below
-			name := token.String()
-			var value jsontext.Value
-			if value, err = decoder.ReadValue(); err != nil || !yield(name, Value(value)) {
-				return
-			}
-		}
-	}
-}
+func (a Arguments) All() iter.Seq2[string, Value] { return Value(a.text).Members() }
 
 // Get returns an argument's value, or "" if there is none of that name.
 func (a Arguments) Get(name string) Value {
@@ -142,7 +127,7 @@ func (a Arguments) WithQueueType(queueType QueueType) Arguments {
 	return Arguments{string(joined)}
 }
 
-// Value is the JSON text of one argument.
+// Value is the JSON text of one value, without spaces.
 type Value string
 
 // Type names the AMQP type that RabbitMQ gives the value: longstr, long,
@@ -177,6 +162,24 @@ func (v Value) Text() (string, bool) {
 func (v Value) Integer() (int64, bool) {
 	n, err := strconv.ParseInt(string(v), 10, 64)
 	return n, err == nil
+}
+
+// Members yields the names and values of an object, and nothing for any other value.
+func (v Value) Members() iter.Seq2[string, Value] {
+	return func(yield func(string, Value) bool) {
+		if !strings.HasPrefix(string(v), "{") {
+			return
+		}
+		decoder := jsontext.NewDecoder(bytes.NewBufferString(string(v)), jsontext.AllowDuplicateNames(true))
+		for _, err := decoder.ReadToken(); err == nil && decoder.PeekKind() == '"'; {
+			token, _ := decoder.ReadToken() // a failure shows again below
+			name := token.String()
+			var value jsontext.Value
+			if value, err = decoder.ReadValue(); err != nil || !yield(name, Value(value)) {
+				return
+			}
+		}
+	}
 }
 
 // Plain returns a string without its quotes, and any other value as it is.

@@ -122,6 +122,14 @@ func (s *Snapshot) Exchange(vhost, name string) *Exchange {
 	return find(s.Exchanges, &Exchange{Vhost: vhost, Name: name})
 }
 
+// Has reports whether a queue or exchange exists.
+func (s *Snapshot) Has(vhost string, kind Kind, name string) bool {
+	if kind == KindQueue {
+		return s.Queue(vhost, name) != nil
+	}
+	return s.Exchange(vhost, name) != nil
+}
+
 // Binding returns the snapshot's own copy of a binding, or nil.
 func (s *Snapshot) Binding(binding *Binding) *Binding { return find(s.Bindings, binding) }
 
@@ -149,6 +157,12 @@ func (s *Snapshot) BindingsIn(vhost string) Span {
 // BindingsFrom locates the bindings whose source is an exchange.
 func (s *Snapshot) BindingsFrom(vhost, exchange string) Span {
 	return locate(s.Bindings, func(b *Binding) int { return compareNames(b.Vhost, b.Source, vhost, exchange) })
+}
+
+// BindingsBetween returns the bindings with the same two ends as like.
+func (s *Snapshot) BindingsBetween(like *Binding) []*Binding {
+	from := Cut(s.Bindings, s.BindingsFrom(like.Vhost, like.Source))
+	return Cut(from, locate(from, func(b *Binding) int { return compareDestinations(b, like) }))
 }
 
 // BindingsTo gives the row numbers, rising, of the bindings that lead to a
