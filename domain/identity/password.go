@@ -142,7 +142,7 @@ func (p Password) Verify(candidate string) bool {
 
 func (p Password) digest(password string, size int) []byte {
 	if p.scheme == schemeArgon2id {
-		return argon2.IDKey([]byte(password), p.salt, p.cost.passes, p.cost.memoryKiB, p.cost.lanes, uint32(size)) //nolint:gosec // size is at most 128
+		return argon2.IDKey([]byte(password), p.salt, p.cost.passes, p.cost.memoryKiB, p.cost.lanes, uint32(size))
 	}
 	hash := sha256.New()
 	if p.scheme == schemeRabbitSHA512 {

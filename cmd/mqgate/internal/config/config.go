@@ -40,6 +40,9 @@ type Config struct {
 	Sources   Sources
 	// Warnings are about settings that are valid, but probably not meant.
 	Warnings []error
+
+	// texts holds each TOML file by its path, for [Config.Reload].
+	texts map[string]Secret
 }
 
 // Sources is what to watch for a change of the configuration.

@@ -34,32 +34,33 @@ const maxFileBytes = 256 << 20
 // readFile reads a file of bounded size. Its errors leave out the path, which
 // the caller names better.
 func readFile(path string) ([]byte, error) {
-	content, err := readBounded(path)
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, pathErr.Err
-	}
-	return content, err
-}
-
-func readBounded(path string) ([]byte, error) {
 	handle, err := os.Open(path)
 	if err != nil {
-		return nil, err
+		return nil, withoutPath(err)
 	}
 	defer handle.Close()
 	content, err := io.ReadAll(io.LimitReader(handle, maxFileBytes+1))
 	if len(content) > maxFileBytes {
 		return nil, fmt.Errorf("the file is larger than %d MiB", maxFileBytes>>20)
 	}
-	return content, err
+	return content, withoutPath(err)
+}
+
+func withoutPath(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
 }
 
 // open parses a file and returns its top level, or nil after a fault.
 func (l *loader) open(name, path string) *section {
-	opened := &file{name: name, path: path, dir: filepath.Dir(path), content: l.drafts[path]}
+	opened := &file{name: name, path: path, dir: filepath.Dir(path)}
 	var text []byte
 	var err error
-	if opened.content == nil {
+	if draft, drafted := l.drafts[path]; drafted {
+		opened.content = draft
+	} else {
 		opened.content, err = readFile(path)
 	}
 	if err == nil {
@@ -73,7 +74,8 @@ func (l *loader) open(name, path string) *section {
 		l.fail(err)
 		return nil
 	}
-	l.files = append(l.files, opened)
+	l.files, l.config.texts[path] = append(l.files, opened), Secret{new(string(text))}
+	l.checkNotCutShort(opened, l.config.texts[path].Reveal())
 	return &section{loader: l, file: opened, table: opened.document.Root}
 }
 
@@ -128,6 +130,11 @@ func (l *loader) expand(pattern *document.Value) []string {
 	l.config.Sources.Globs = append(l.config.Sources.Globs, glob)
 	if !strings.ContainsAny(pattern.Text, "*?[") {
 		return []string{resolve(l.top.file.dir, pattern.Text)}
+	}
+	for draft := range l.drafts {
+		if matched, _ := filepath.Match(glob, draft); matched {
+			matches = append(matches, draft)
+		}
 	}
 	// As in a shell, a wildcard passes over hidden files: editors' locks, and drafts of our own edits.
 	var paths []string

@@ -38,6 +38,8 @@ type loader struct {
 	skipSecrets bool
 	// drafts stand in for files on disk, by the paths in [file].
 	drafts map[string][]byte
+	// previous holds the files that a running server was loaded from.
+	previous map[string]Secret
 
 	config   Config
 	contents identity.Contents
@@ -50,7 +52,7 @@ type loader struct {
 }
 
 func (l *loader) load(path string) (*Config, error) {
-	l.config.Path, l.vocabulary = path, make(map[string][]string)
+	l.config.Path, l.config.texts, l.vocabulary = path, make(map[string]Secret), make(map[string][]string)
 	l.read(path)
 	slices.Sort(l.config.Sources.Files)
 	l.config.Sources.Files = slices.Compact(l.config.Sources.Files)

@@ -137,7 +137,7 @@ func (n *notifier) follow(folders map[string]bool) {
 	}
 	for _, watch := range before {
 		if !wanted[watch] {
-			_, _ = unix.InotifyRmWatch(n.fd, uint32(watch)) //nolint:gosec // a watch is positive; it may be gone with its folder
+			_, _ = unix.InotifyRmWatch(n.fd, uint32(watch)) // it may be gone with its folder
 		}
 	}
 }
