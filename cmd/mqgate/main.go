@@ -20,6 +20,13 @@ type commandLine struct {
 	Config  string           `short:"c" default:"mqgate.toml" env:"MQGATE_CONFIG" placeholder:"FILE" help:"The configuration file (default: ${default})."`
 	Version kong.VersionFlag `help:"Print the version."`
 
+	Init        initCommand        `cmd:"" help:"Write a configuration and a policy folder to start from."`
+	Routes      routesCommand      `cmd:"" help:"Print the route tables that are enforced."`
+	User        userCommand        `cmd:"" help:"Edit the users."`
+	ImportUsers importUsersCommand `cmd:"" help:"Add the users and permissions of a RabbitMQ export."`
+	Tenant      tenantCommand      `cmd:"" help:"Edit the tenants."`
+	Key         keyCommand         `cmd:"" help:"Edit the API keys."`
+
 	Serve serveCommand `cmd:"" help:"Run the listeners."`
 }
 

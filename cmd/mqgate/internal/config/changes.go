@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"encoding/hex"
 	"fmt"
 	"strings"
@@ -22,6 +23,15 @@ type NewUser struct {
 
 // NewPermission is a permission entry to be added. The Vhost "" covers all.
 type NewPermission struct{ Vhost, Configure, Write, Read string }
+
+// Check tells beforehand whether the user's name and tags would be refused.
+func (u NewUser) Check() error {
+	faults := []error{labelFault(u.Name)}
+	for _, tag := range u.Tags {
+		faults = append(faults, labelFault(tag), tagFault(tag))
+	}
+	return cmp.Or(faults...)
+}
 
 func textField(key, text string) document.Field {
 	return document.Field{Key: key, Value: document.Quote(text)}

@@ -40,9 +40,6 @@ type Config struct {
 	Sources   Sources
 	// Warnings are about settings that are valid, but probably not meant.
 	Warnings []error
-
-	// texts holds each TOML file by its path, for [Config.Reload].
-	texts map[string]Secret
 }
 
 // Sources is what to watch for a change of the configuration.
@@ -51,6 +48,9 @@ type Sources struct {
 	Files []string
 	// Globs are the include patterns.
 	Globs []string
+
+	// texts holds each TOML file by its path, for [Config.Reload].
+	texts map[string]Secret
 }
 
 // Log is the process log.

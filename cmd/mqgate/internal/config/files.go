@@ -74,8 +74,8 @@ func (l *loader) open(name, path string) *section {
 		l.fail(err)
 		return nil
 	}
-	l.files, l.config.texts[path] = append(l.files, opened), Secret{new(string(text))}
-	l.checkNotCutShort(opened, l.config.texts[path].Reveal())
+	l.files, l.config.Sources.texts[path] = append(l.files, opened), Secret{new(string(text))}
+	l.checkNotCutShort(opened, l.config.Sources.texts[path].Reveal())
 	return &section{loader: l, file: opened, table: opened.document.Root}
 }
 

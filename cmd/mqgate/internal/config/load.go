@@ -52,7 +52,7 @@ type loader struct {
 }
 
 func (l *loader) load(path string) (*Config, error) {
-	l.config.Path, l.config.texts, l.vocabulary = path, make(map[string]Secret), make(map[string][]string)
+	l.config.Path, l.config.Sources.texts, l.vocabulary = path, make(map[string]Secret), make(map[string][]string)
 	l.read(path)
 	slices.Sort(l.config.Sources.Files)
 	l.config.Sources.Files = slices.Compact(l.config.Sources.Files)

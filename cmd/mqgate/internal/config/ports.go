@@ -103,6 +103,12 @@ func checkPlainText(listeners []listener) {
 	}
 }
 
+// ManagementIsRemote reports whether other hosts can reach the management listener.
+func (c *Config) ManagementIsRemote() bool {
+	host, _, _ := splitAddress(c.Management.Listen)
+	return !isLoopback(host) || c.BehindTLSProxy || len(c.TrustedProxies) > 0
+}
+
 func isLoopback(host string) bool {
 	address, err := netip.ParseAddr(host)
 	return err == nil && address.IsLoopback() || strings.EqualFold(host, "localhost")

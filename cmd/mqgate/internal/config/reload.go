@@ -11,7 +11,7 @@ import (
 // only the beginning of what it was, if that lifts a restriction: a full disk or
 // a broken copy leaves such a file.
 func (c *Config) Reload() (*Config, error) {
-	return (&loader{previous: c.texts}).load(c.Path)
+	return (&loader{previous: c.Sources.texts}).load(c.Path)
 }
 
 // restrictions are the settings that allow more when they are left out.

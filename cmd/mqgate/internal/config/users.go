@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/mqgate/mqgate/cmd/mqgate/internal/config/document"
@@ -17,11 +18,18 @@ func readLogin(s *section, kind identity.Kind, names claims[string]) *identity.U
 		s.warn("name", "%q cannot log in over HTTP, where a colon ends the name", user.Name)
 	}
 	for _, tag := range user.Tags {
-		if strings.Contains(tag, ",") {
-			s.fail("tags", `%q: give each tag its own quotes, as in ["a", "b"]`, tag)
+		if err := tagFault(tag); err != nil {
+			s.fail("tags", "%v", err)
 		}
 	}
 	return user
+}
+
+func tagFault(tag string) error {
+	if strings.Contains(tag, ",") {
+		return fmt.Errorf(`%q: give each tag its own quotes, as in ["a", "b"]`, tag)
+	}
+	return nil
 }
 
 func readPassword(s *section) identity.Password {

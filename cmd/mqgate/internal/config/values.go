@@ -2,6 +2,7 @@ package config
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"net/url"
 	"path/filepath"
@@ -37,15 +38,22 @@ func (s *section) label(key string) string {
 }
 
 func (s *section) checkLabel(at *document.Value, key, name string) {
+	if err := labelFault(name); err != nil {
+		s.failAt(at, key, "%v", err)
+	}
+}
+
+func labelFault(name string) error {
 	const maxBytes = 255
 	switch {
 	case len(name) > maxBytes:
-		s.failAt(at, key, "is longer than %d bytes", maxBytes)
+		return fmt.Errorf("a name is longer than %d bytes", maxBytes)
 	case strings.ContainsFunc(name, unicode.IsControl):
-		s.failAt(at, key, "%q has a control character", name)
+		return fmt.Errorf("%q has a control character", name)
 	case strings.TrimSpace(name) != name:
-		s.failAt(at, key, "%q starts or ends with a space", name)
+		return fmt.Errorf("%q starts or ends with a space", name)
 	}
+	return nil
 }
 
 // list reads a list of names, without repeats. If allowed is given, each is one of those.
