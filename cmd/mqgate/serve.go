@@ -34,7 +34,7 @@ func (serveCommand) Run(ctx context.Context, call *invocation) error {
 		return err
 	}
 	log := newLogger(settings.Log)
-	running, err := node.Start(context.WithoutCancel(ctx), settings, log)
+	running, err := node.Start(context.WithoutCancel(ctx), settings, buildVersion(), log)
 	if err != nil {
 		return err
 	}

@@ -26,6 +26,7 @@ import (
 type Node struct {
 	// settings are those that the node started with.
 	settings *config.Config
+	version  string
 	log      *slog.Logger
 
 	audit    *audit.Log
@@ -49,8 +50,8 @@ type Node struct {
 func AuditDir(settings *config.Config) string { return filepath.Join(settings.DataDir, "audit") }
 
 // Start runs a node until [Node.Stop].
-func Start(ctx context.Context, settings *config.Config, log *slog.Logger) (*Node, error) {
-	n := &Node{settings: settings, log: log}
+func Start(ctx context.Context, settings *config.Config, version string, log *slog.Logger) (*Node, error) {
+	n := &Node{settings: settings, version: version, log: log}
 	if err := n.start(ctx); err != nil {
 		return nil, errors.Join(err, n.Stop())
 	}
@@ -97,6 +98,7 @@ func (n *Node) start(ctx context.Context) error {
 func (n *Node) addServices(ctx context.Context) error {
 	for _, add := range []func(context.Context) error{
 		// The admin listener comes first, so that it binds first and drains last.
+		n.addManagement,
 	} {
 		if err := add(ctx); err != nil {
 			return err
