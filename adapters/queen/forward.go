@@ -59,7 +59,7 @@ func (c *Client) exchange(client net.Conn, header *fasthttp.RequestHeader, call 
 		return c.relay(cn, call, length, reply)
 	}
 	c.release(cn)
-	call.Observer.End(true)
+	call.Observer.End()
 	return nil
 }
 

@@ -88,4 +88,4 @@ func names(rows []named) []string {
 type unobserved struct{}
 
 func (unobserved) Piece([]byte) {}
-func (unobserved) End(bool)     {}
+func (unobserved) End()         {}

@@ -144,7 +144,7 @@ func (r *longReply) Close() error {
 	if r.conn != nil {
 		_ = r.client.fail(r.conn, io.ErrUnexpectedEOF)
 	}
-	r.observer.End(r.conn == nil)
+	r.observer.End()
 	r.free()
 	return nil
 }

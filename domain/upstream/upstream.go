@@ -40,7 +40,6 @@ type Call struct {
 type Observer interface {
 	// Piece gets the next bytes, which are valid only during the call.
 	Piece(body []byte)
-	// End is called once for every call that did not fail, with whether the
-	// pieces were the whole body.
-	End(complete bool)
+	// End is called once for every call that did not fail, when no more pieces will come.
+	End()
 }

@@ -20,7 +20,7 @@ type allowance struct {
 	parked             int64
 }
 
-func (a *allowance) take(t *Ticket, now time.Time, cellParked *atomic.Int64) Refusal {
+func (a *allowance) take(t *Ticket, now time.Time, cell *Cell) Refusal {
 	plan, messages := t.plan, int64(t.Messages)
 	if messages > 0 {
 		a.month.roll(now.Unix())
@@ -39,11 +39,11 @@ func (a *allowance) take(t *Ticket, now time.Time, cellParked *atomic.Int64) Ref
 		return Refusal{Limit: RequestRate, RetryAfter: forRequest}
 	}
 
-	if t.ParkedMax > 0 {
+	if t.Parks {
 		if a.parked >= plan.MaxParkedPops {
 			return Refusal{Limit: ParkedPops, RetryAfter: slotRetry}
 		}
-		if !incrementBelow(cellParked, t.ParkedMax) {
+		if !incrementBelow(&cell.parked, cell.MaxParked) {
 			return Refusal{Limit: CellParkedPops, RetryAfter: slotRetry}
 		}
 		a.parked++
@@ -62,13 +62,13 @@ func (a *allowance) refund(t *Ticket) {
 }
 
 // settle frees the ticket's slot, and corrects the quota to what was stored.
-func (a *allowance) settle(t *Ticket, stored int, cellParked *atomic.Int64) {
+func (a *allowance) settle(t *Ticket, stored int, cell *Cell) {
 	if t.month == a.month.end {
 		a.month.used += int64(stored - t.Messages)
 	}
-	if t.ParkedMax > 0 {
+	if t.Parks {
 		a.parked--
-		cellParked.Add(-1)
+		cell.parked.Add(-1)
 	}
 }
 

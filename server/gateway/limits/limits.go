@@ -69,6 +69,8 @@ type Cell struct {
 	Names     Names
 	Inventory Inventory
 	Log       *slog.Logger
+	// MaxParked bounds the parked pops of all tenants together.
+	MaxParked int64
 	// Now is the clock for what is off the usual path.
 	Now func() time.Time
 
@@ -111,8 +113,8 @@ type Demand struct {
 	// Each is distinct, and must stay unchanged until the ticket is closed.
 	Queues     [][]byte
 	Partitions []scan.Target
-	// ParkedMax is the cell's limit on parked pops if the request is one, or else 0.
-	ParkedMax int64
+	// Parks is set for a long poll.
+	Parks bool
 }
 
 // Ticket is what an admitted request holds. Close it exactly once, with
@@ -139,7 +141,7 @@ func (a *Account) Admit(t *Ticket, plan *identity.Plan, now time.Time) Refusal {
 	t.account, t.plan, t.claims = a, plan, nil
 
 	a.mu.Lock()
-	refusal := a.allowance.take(t, now, &a.cell.parked)
+	refusal := a.allowance.take(t, now, a.cell)
 	known := refusal.Refused() || a.track(t)
 	a.mu.Unlock()
 
@@ -157,7 +159,7 @@ func (t *Ticket) Cancel() {
 	a.releaseClaims(t)
 	a.mu.Lock()
 	a.allowance.refund(t)
-	a.allowance.settle(t, 0, &a.cell.parked)
+	a.allowance.settle(t, 0, a.cell)
 	a.untrack(t)
 	a.mu.Unlock()
 }
@@ -184,7 +186,7 @@ func (t *Ticket) Settle(result Result, stored int) {
 		a.releaseClaims(t)
 	case Accepted:
 	}
-	if !t.linked && t.ParkedMax == 0 && stored == t.Messages {
+	if !t.linked && !t.Parks && stored == t.Messages {
 		return
 	}
 	a.mu.Lock()
@@ -193,7 +195,7 @@ func (t *Ticket) Settle(result Result, stored int) {
 			a.learn(claim.Scope, claim.Names)
 		}
 	}
-	a.allowance.settle(t, stored, &a.cell.parked)
+	a.allowance.settle(t, stored, a.cell)
 	a.untrack(t)
 	a.mu.Unlock()
 }

@@ -1,0 +1,111 @@
+package gateway
+
+import (
+	"github.com/mqgate/mqgate/domain/identity"
+	"github.com/mqgate/mqgate/domain/upstream"
+	"github.com/mqgate/mqgate/domain/usage"
+	"github.com/mqgate/mqgate/server"
+	"github.com/mqgate/mqgate/server/gateway/limits"
+	"github.com/mqgate/mqgate/server/gateway/scan"
+)
+
+// handler takes one request at a time through the pipeline's steps.
+type handler struct {
+	gateway *Gateway
+	call    *server.Call
+	request
+
+	// Kept from request to request for their memory.
+	scanned scan.Request
+	queue   []byte
+	target  []byte
+	receipt *receipt
+}
+
+// request is what a handler knows of the request in hand.
+type request struct {
+	upstream upstream.Call
+	poll     poll
+	popped   [1][]byte // the queue of a pop
+	tenant   *tenant   // nil for an operator
+	ticket   limits.Ticket
+	holding  bool // the ticket is open
+}
+
+func (h *handler) Route() bool {
+	c := h.call
+	if c.SetRoute(Name(c.Routes, c.HTTP, c.Method, c.Path, c.Query), c.Path) != nil {
+		c.Route, c.Objects = c.Routes.CatchAll(endpointUnlisted), c.Objects[:0]
+	}
+	return true
+}
+
+func (h *handler) Authenticate() (*identity.Principal, error) {
+	c := h.call
+	return h.gateway.options.Logins.Authenticate(c.Authorization(), c.State.Directory, c.ClientIP, c.Time)
+}
+
+func (h *handler) Admit() error {
+	configured := h.call.Principal.Tenant
+	if configured == nil {
+		return nil
+	}
+	h.tenant = h.gateway.tenants.find(configured)
+	if refusal := h.tenant.account.Admit(&h.ticket, configured.Plan, h.call.Time); refusal.Refused() {
+		return h.gateway.rejection(refusal, configured.Plan)
+	}
+	h.holding = true
+	return nil
+}
+
+func (h *handler) Serve() {
+	c := h.call
+	if h.tenant != nil {
+		*h.receipt = receipt{
+			tally: &h.tenant.tally, at: c.Time, class: meteredAs(c.Route.Class),
+			counts: usage.Counts{Requests: 1, BytesIn: int64(len(h.upstream.Body))},
+		}
+	}
+	switch c.Route.Endpoint {
+	case endpointLogin, endpointLogout, endpointMe:
+		h.serveAuth()
+		h.receipt.counts.BytesOut = int64(len(c.HTTP.Response.Body()))
+		h.settle(limits.Accepted, 0)
+	case endpointQueueList, endpointStatusList:
+		h.serveList("queues", scan.FilterQueues)
+	case endpointGroupList:
+		h.serveList("consumer_groups", scan.FilterGroups)
+	default:
+		h.relay()
+	}
+}
+
+func (h *handler) settle(result limits.Result, stored int) {
+	if h.holding {
+		h.holding = false
+		h.ticket.Settle(result, stored)
+	}
+}
+
+func (h *handler) cancel() {
+	if h.holding {
+		h.holding = false
+		h.ticket.Cancel()
+	}
+}
+
+func (h *handler) Done() {
+	if h.upstream.Observer == nil {
+		h.cancel()
+	}
+	h.settle(limits.Unknown, 0) // Only after a panic is the ticket still open.
+	if h.receipt.flowing {
+		h.receipt.orphaned, h.receipt = true, new(receipt)
+	} else {
+		h.receipt.file()
+	}
+	if h.upstream.Body != nil {
+		h.scanned.Reset()
+	}
+	h.request = request{}
+}

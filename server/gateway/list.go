@@ -1,0 +1,69 @@
+package gateway
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/valyala/fasthttp"
+
+	"github.com/mqgate/mqgate/domain/upstream"
+	"github.com/mqgate/mqgate/engine"
+	"github.com/mqgate/mqgate/engine/audit"
+	"github.com/mqgate/mqgate/server"
+)
+
+// filterPatience bounds the deciding of all rows of a list, however slow a rule is for each.
+const filterPatience = 10 * time.Second
+
+type filterFunc func(dst, reply []byte, keep func(queue []byte) bool) ([]byte, error)
+
+// serveList relays a list without the rows that the caller may not see, and
+// records how many there were before the client gets any.
+func (h *handler) serveList(of string, filter filterFunc) {
+	c, response := h.call, &h.call.HTTP.Response
+	h.upstream.Whole = true
+	if !h.relay() {
+		return
+	}
+
+	list, seesAll, began := audit.List{Of: of}, h.seesRow("", true), time.Now()
+	overdue := false
+	filtered, err := filter(nil, response.Body(), func(queue []byte) bool {
+		if overdue = overdue || (!seesAll && time.Since(began) > filterPatience); overdue {
+			return false
+		}
+		if seesAll || h.seesRow(server.Borrow(queue), false) {
+			list.Shown++
+			return true
+		}
+		list.Hidden++
+		return false
+	})
+
+	h.receipt.counts.BytesOut = 0
+	switch {
+	case overdue:
+		h.refuse(engine.PolicyError)
+	case err != nil && !seesAll:
+		h.refuse(h.gateway.failures.note(fmt.Errorf("%w: filtering a list: %w", upstream.ErrBroken, err)))
+	case c.RecordOutcome(audit.Outcome{Status: response.StatusCode(), Lists: []audit.List{list}}) != nil:
+		h.refuse(engine.Unavailable)
+	default:
+		if !seesAll {
+			response.Header.Del(fasthttp.HeaderETag)
+			response.SetBody(filtered)
+			response.Header.SetContentLength(len(filtered))
+		}
+		h.receipt.counts.BytesOut = int64(len(response.Body()))
+	}
+}
+
+// seesRow puts one name, or every name, to each of the route's rules for rows.
+func (h *handler) seesRow(name string, every bool) bool {
+	for _, rule := range h.call.Route.Objects {
+		if rule.From == engine.FromRows && !h.call.Sees(engine.Object{Action: rule.Action, Kind: rule.Kind, Name: name, Every: every}) {
+			return false
+		}
+	}
+	return true
+}
