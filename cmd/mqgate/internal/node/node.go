@@ -20,6 +20,7 @@ import (
 	"github.com/mqgate/mqgate/engine/audit"
 	"github.com/mqgate/mqgate/server"
 	"github.com/mqgate/mqgate/server/authn"
+	"github.com/mqgate/mqgate/server/gateway"
 )
 
 // Node is a running server.
@@ -33,6 +34,8 @@ type Node struct {
 	gate     *engine.Gate
 	pipeline *server.Pipeline
 	logins   *authn.Logins
+	// gateway is nil unless it is enabled.
+	gateway *gateway.Gateway
 	// revoked is set by the gateway before it serves.
 	revoked func(fingerprint [sha256.Size]byte) bool
 	// database opens the node's store on first use.
@@ -99,6 +102,7 @@ func (n *Node) addServices(ctx context.Context) error {
 	for _, add := range []func(context.Context) error{
 		// The admin listener comes first, so that it binds first and drains last.
 		n.addManagement,
+		n.addGateway,
 	} {
 		if err := add(ctx); err != nil {
 			return err

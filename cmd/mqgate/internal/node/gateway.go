@@ -1,0 +1,87 @@
+package node
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/mqgate/mqgate/adapters/ledger"
+	"github.com/mqgate/mqgate/adapters/queen"
+	"github.com/mqgate/mqgate/engine"
+	"github.com/mqgate/mqgate/engine/input"
+	"github.com/mqgate/mqgate/server/gateway"
+	"github.com/mqgate/mqgate/server/gateway/meter"
+)
+
+func (n *Node) addGateway(ctx context.Context) error {
+	settings := n.settings.Gateway
+	if !settings.Enable {
+		n.revoked = func([32]byte) bool { return true } // Nobody has read which tokens are.
+		return nil
+	}
+	db, err := n.database()
+	if err != nil {
+		return err
+	}
+	revocations, err := ledger.LoadRevocations(ctx, db)
+	if err != nil {
+		return err
+	}
+	n.revoked = revocations.Revoked
+
+	options := gateway.Options{
+		Logins: n.logins.Gateway, Revocations: revocations, Names: ledger.NewNames(db), Log: n.log,
+		UpstreamTimeout: settings.UpstreamTimeout, MaxParkedPops: settings.MaxParkedPops,
+		LongpollMax: settings.LongpollMax, LongpollMargin: settings.LongpollMargin,
+	}
+	if err := n.startMetering(ctx, db, &options); err != nil {
+		return err
+	}
+	broker, err := queen.New(queen.Options{URL: settings.Upstream, Token: settings.UpstreamToken.Reveal()})
+	if err != nil {
+		return fmt.Errorf("gateway.upstream: %w", err)
+	}
+	n.onStop(func() error {
+		broker.Close()
+		n.awaitGatewayHandlers()
+		return nil
+	})
+	options.Broker = broker
+
+	n.gateway = gateway.New(options)
+	n.onActivate = append(n.onActivate, func(state *engine.State) { n.gateway.Follow(state.Directory) })
+	n.serve(n.gateway, settings.Listen)
+	return nil
+}
+
+func (n *Node) startMetering(ctx context.Context, db *sql.DB, options *gateway.Options) (err error) {
+	store := ledger.NewUsage(db)
+	options.PublishedAsOf = time.Now()
+	if options.Published, err = store.Published(ctx, options.PublishedAsOf); err != nil {
+		return err
+	}
+	options.Meter = meter.Start(store, n.log)
+	n.onStop(options.Meter.Close)
+
+	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var folding sync.WaitGroup
+	folding.Go(func() { store.KeepFolding(ctx, n.log) })
+	n.onStop(func() error {
+		stop()
+		folding.Wait()
+		return nil
+	})
+	return nil
+}
+
+// awaitGatewayHandlers lets the requests that the shutdown timeout cut short be metered.
+func (n *Node) awaitGatewayHandlers() {
+	deadline := time.Now().Add(2 * time.Second)
+	for _, s := range n.services {
+		for s.name == input.Gateway && s.listener != nil && s.listener.Connections() > 0 && time.Now().Before(deadline) {
+			time.Sleep(10 * time.Millisecond)
+		}
+	}
+}
