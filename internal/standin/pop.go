@@ -77,7 +77,8 @@ func (b *Broker) pop(t *tenant, r *http.Request) (int, any) {
 // should look again.
 func (b *Broker) park(ctx context.Context, t *tenant) bool {
 	changed := t.changed
-	b.parked++
+	t.parked++
+	t.mostParked = max(t.mostParked, t.parked)
 	b.mu.Unlock()
 	select {
 	case <-changed:
@@ -85,7 +86,7 @@ func (b *Broker) park(ctx context.Context, t *tenant) bool {
 	case <-ctx.Done():
 	}
 	b.mu.Lock()
-	b.parked--
+	t.parked--
 	return ctx.Err() == nil
 }
 

@@ -32,7 +32,6 @@ type Broker struct {
 
 	mu        sync.Mutex // guards the fields below and all that they lead to
 	tenants   map[string]*tenant
-	parked    int
 	fault     Fault
 	recording bool
 	requests  []Request
@@ -84,7 +83,18 @@ func (b *Broker) Counts(tenantID string) Counts {
 func (b *Broker) Parked() int {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.parked
+	parked := 0
+	for _, t := range b.tenants {
+		parked += t.parked
+	}
+	return parked
+}
+
+// MostParked is the most long polls that a tenant has had waiting at once.
+func (b *Broker) MostParked(tenantID string) int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.tenant(tenantID).mostParked
 }
 
 // Record forgets the requests kept so far and keeps all from now on.

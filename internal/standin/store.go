@@ -22,6 +22,8 @@ type tenant struct {
 	queries    map[string]streamQuery
 	state      map[stateKey]jsontext.Value
 	counts     Counts
+	parked     int
+	mostParked int
 	// changed is closed, and replaced, when a pop might find more than before.
 	changed chan struct{}
 }
