@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -60,8 +59,8 @@ func (l *Log) store(kind ArchiveKind, version string, content []byte) (hash stri
 	sum := sha256.Sum256(content)
 	hash = hex.EncodeToString(sum[:])
 	if l.dir.copyArchived(io.Discard, hash) != nil {
-		err = writeFile(l.dir.archivePath(hash), func(w io.Writer) error {
-			_, err := compress(w, bytes.NewReader(content))
+		err = writeCompressed(l.dir.archivePath(hash), func(w io.Writer) error {
+			_, err := w.Write(content)
 			return err
 		})
 	}

@@ -11,6 +11,11 @@ const (
 	keyID          = `{"id":"`
 	keyTime        = `,"time":"`
 	keyType        = `,"type":`
+	keyLimit       = `,"limit":`
+	keyAllow       = `,"allow":`
+	keyRefusal     = `,"refusal":`
+	keyReasons     = `,"reasons":`
+	keyLines       = `,"lines":`
 	keyRevision    = `,"revision":`
 	keyDirectory   = `,"directory":`
 	keyOperator    = `,"operator_enabled":`
@@ -20,10 +25,6 @@ const (
 	keyFeature     = `,"feature":`
 	keyRouteMethod = `,"route_method":`
 	keyMethod      = `,"method":`
-	keyAllow       = `,"allow":`
-	keyRefusal     = `,"refusal":`
-	keyReasons     = `,"reasons":`
-	keyLines       = `,"lines":`
 	keyPrincipal   = `,"principal":`
 	keyTags        = `,"tags":`
 	keyScopes      = `,"scopes":`
@@ -41,7 +42,6 @@ const (
 	keyObjects     = `,"objects":`
 	keyLists       = `,"lists":`
 	keyClientIP    = `,"client_ip":`
-	keyLimit       = `,"limit":`
 	keyTraceparent = `,"traceparent":`
 	keyEnforcer    = `,"enforcer":`
 	keyClaimed     = `,"claimed":`
@@ -85,14 +85,16 @@ func (c *clock) appendTime(b []byte, t time.Time) []byte {
 func digit(n int) byte { return "0123456789"[n%10] }
 
 // appendEntry appends the fields between a decision's time and its chain tag.
+// The limit and the verdict come first, where a reader sees them without a search.
 func appendEntry(b []byte, e *Entry) []byte {
+	b = appendText(b, keyLimit, e.Limit)
+	b = append(b, e.Verdict.fields...)
 	b = append(b, e.Basis.fields...)
 	b = append(b, e.Route.fields...)
 	if method := e.Route.Value.Method; method != e.Method {
 		b = appendString(append(b, keyRouteMethod...), method)
 	}
 	b = appendText(b, keyMethod, e.Method)
-	b = append(b, e.Verdict.fields...)
 	b = append(b, e.Caller.fields...)
 	b = appendString(append(b, keyPath...), e.Path)
 	b = appendText(b, keyVhost, e.Vhost)
@@ -105,7 +107,6 @@ func appendEntry(b []byte, e *Entry) []byte {
 	} else if e.ClientIP.IsValid() {
 		b = append(e.ClientIP.AppendTo(append(b, keyClientIP+`"`...)), '"')
 	}
-	b = appendText(b, keyLimit, e.Limit)
 	b = appendText(b, keyTraceparent, e.Traceparent)
 	b = appendText(b, keyEnforcer, e.Enforcer)
 	return appendText(b, keyClaimed, e.Claimed)

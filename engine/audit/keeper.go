@@ -40,24 +40,26 @@ func (l *Log) keep(ctx context.Context) {
 			_ = l.writeSummaries(l.floods.drain(time.Now())) // logged, and kept for the next turn
 			l.reloadKey()
 		case <-syncs.C:
-			l.signAndSync()
+			_ = l.signAndSync()
 			l.rotateIfDue()
 			l.announce(announceEvery)
 		case <-l.segmentFull:
-			l.signAndSync()
+			_ = l.signAndSync()
 			l.rotateIfDue()
+		case result := <-l.checkpointWanted:
+			result <- l.signAndSync()
 		}
 	}
 }
 
 // signAndSync covers new records with a checkpoint and syncs them, while
-// requests go on writing.
-func (l *Log) signAndSync() {
+// requests go on writing. It logs its failures.
+func (l *Log) signAndSync() error {
 	l.writing.Lock()
 	s := l.live
 	if s == nil || s.signed == s.chain.head.ID.line {
-		l.writing.Unlock()
-		return
+		defer l.writing.Unlock()
+		return l.unavailable
 	}
 	err := s.checkpoint(Checkpoint{}, l.keeper.key)
 	if err != nil {
@@ -76,6 +78,7 @@ func (l *Log) signAndSync() {
 	} else if err == nil {
 		l.keeper.durable = head
 	}
+	return errors.Join(err, syncErr)
 }
 
 func (l *Log) rotateIfDue() {

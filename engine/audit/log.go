@@ -67,6 +67,7 @@ type Log struct {
 	keeper  keeper
 
 	segmentFull, segmentClosed chan struct{}
+	checkpointWanted           chan chan error
 	stop                       context.CancelFunc
 	workers                    sync.WaitGroup
 	closeOnce                  sync.Once
@@ -85,11 +86,12 @@ func Open(options Options) (*Log, error) {
 		return nil, fmt.Errorf("audit log: sync %q: want %s or %s", options.Sync, SyncSecond, SyncAlways)
 	}
 	l := &Log{
-		options:       options,
-		dir:           folder(options.Dir),
-		lock:          flock.New(filepath.Join(options.Dir, "lock")),
-		segmentFull:   make(chan struct{}, 1),
-		segmentClosed: make(chan struct{}, 1),
+		options:          options,
+		dir:              folder(options.Dir),
+		lock:             flock.New(filepath.Join(options.Dir, "lock")),
+		checkpointWanted: make(chan chan error),
+		segmentFull:      make(chan struct{}, 1),
+		segmentClosed:    make(chan struct{}, 1),
 	}
 	if err := l.start(); err != nil {
 		return nil, errors.Join(fmt.Errorf("audit log: %w", err), l.lock.Close())

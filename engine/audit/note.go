@@ -2,6 +2,9 @@ package audit
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
 	"time"
 )
 
@@ -109,6 +112,44 @@ type Recovery struct {
 	Unsigned int `json:"unsigned"`
 	// TornBytes is the length of the unfinished write that was cut off.
 	TornBytes int64 `json:"torn_bytes"`
+}
+
+// Types lists the types of record.
+func Types() []Type {
+	return []Type{TypeDecision, TypeOutcome, TypeShadow, TypeSummary, TypeLive, TypeArchive, TypeRetention, TypeSegment, TypeCheckpoint}
+}
+
+func parseNote(line []byte) (n Note, err error) {
+	if err := json.Unmarshal(line, &n); err != nil {
+		return n, errDamaged
+	}
+	// In the order of Types.
+	present := []bool{false, n.Outcome != nil, n.Shadow != nil, n.Summary != nil, n.Live != nil, n.Archive != nil, n.Retention != nil, n.Segment != nil, n.Checkpoint != nil}
+	if i := slices.Index(Types(), n.Type); i < 0 || !present[i] || n.Type != typeOf(line) {
+		return n, errDamaged
+	}
+	n.convertText(unmarkBytes)
+	return n, nil
+}
+
+// parseHeader reads the first line of a segment.
+func parseHeader(line []byte) (Header, error) {
+	var version struct{ Segment struct{ Format int } }
+	if json.Unmarshal(line, &version) == nil && version.Segment.Format > format {
+		return Header{}, newerFormat(version.Segment.Format)
+	}
+	note, err := parseNote(line)
+	if err != nil || note.Type != TypeSegment || note.Segment.Format != format {
+		return Header{}, errors.New("the segment does not start with its header")
+	}
+	return *note.Segment, nil
+}
+
+// ErrNewerFormat marks a log that a later release wrote.
+var ErrNewerFormat = errors.New("written by a newer mqgate")
+
+func newerFormat(found int) error {
+	return fmt.Errorf("%w: its format is %d, and this release reads %d", ErrNewerFormat, found, format)
 }
 
 // encode gives the fields between the note's id and its chain tag.

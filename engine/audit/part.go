@@ -9,7 +9,7 @@ import (
 
 // Part is a piece of a record that many decisions share. Make one with
 // [NewPart], and do not change its Value.
-type Part[T Basis | Route | Caller | Verdict] struct {
+type Part[T any] struct {
 	Value T
 
 	// fields is the part as it stands in a line, with its leading comma.

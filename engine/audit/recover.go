@@ -2,43 +2,12 @@ package audit
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 )
-
-// ErrNewerFormat marks a log that a later release wrote.
-var ErrNewerFormat = errors.New("written by a newer mqgate")
-
-var errStop = errors.New("stop reading")
-
-// parseHeader reads the first line of a segment.
-func parseHeader(line []byte) (Header, error) {
-	var version struct{ Segment struct{ Format int } }
-	if json.Unmarshal(line, &version) == nil && version.Segment.Format > format {
-		return Header{}, fmt.Errorf("%w: its format is %d, and this release reads %d", ErrNewerFormat, version.Segment.Format, format)
-	}
-	var note Note
-	if json.Unmarshal(line, &note) != nil || note.Segment == nil || note.Segment.Format != format {
-		return Header{}, errors.New("the segment does not start with its header")
-	}
-	return *note.Segment, nil
-}
-
-// noteFields returns a line from its type on, or nil if it is a decision.
-func noteFields(line []byte) []byte {
-	if at := bytes.IndexByte(line, ',') + len(keyTime) + len(timeLayout) + 1; at < len(line) && bytes.HasPrefix(line[at:], []byte(keyType)) {
-		return line[at:]
-	}
-	return nil
-}
-
-func isCheckpoint(line []byte) bool {
-	return bytes.HasPrefix(noteFields(line), []byte(keyType+`"`+TypeCheckpoint+`"`))
-}
 
 // remains is what an earlier run left in its last segment.
 type remains struct {
@@ -71,7 +40,7 @@ func (l *Log) closeLastSegment() (Head, error) {
 		last.chain.head.ID.line = max(last.chain.head.ID.line, 1)
 		return last.chain.head, nil
 	}
-	recovery, err := last.close(l.dir.path(id, plainExt), l.keeper.key)
+	recovery, err := last.close(l.dir, id, l.keeper.key)
 	if err != nil {
 		return Head{}, err
 	}
@@ -112,16 +81,15 @@ func (r *remains) add(line []byte) error {
 	}
 	r.size += int64(len(line)) + 1
 	r.closed = false
-	if isCheckpoint(line) {
-		var note Note
-		r.signed = r.chain.head.ID.line
-		r.closed = json.Unmarshal(line, &note) == nil && note.Checkpoint != nil && note.Checkpoint.Closed
+	if typeOf(line) == TypeCheckpoint {
+		note, err := parseNote(line)
+		r.signed, r.closed = r.chain.head.ID.line, err == nil && note.Checkpoint.Closed
 	}
 	return nil
 }
 
-func (r *remains) close(path string, key signer) (recovery Recovery, err error) {
-	if r.file, err = os.OpenFile(path, os.O_RDWR, 0); err != nil {
+func (r *remains) close(f folder, id segmentID, key signer) (recovery Recovery, err error) {
+	if r.file, err = os.OpenFile(f.path(id, plainExt), os.O_RDWR, 0); err != nil {
 		return recovery, err
 	}
 	defer func() { err = errors.Join(err, r.file.Sync(), r.file.Close()) }()
@@ -132,7 +100,7 @@ func (r *remains) close(path string, key signer) (recovery Recovery, err error) 
 	recovery = Recovery{Unsigned: int(r.chain.head.ID.line - r.signed), TornBytes: end - r.size}
 	if r.hole {
 		// Whole records may lie beyond the hole. They cannot be chained, but they are evidence.
-		err := writeFile(path+".torn", func(w io.Writer) error {
+		err := writeFile(f.path(id, tornExt), func(w io.Writer) error {
 			_, err := io.Copy(w, io.NewSectionReader(r.file, r.size, recovery.TornBytes))
 			return err
 		})

@@ -1,24 +1,27 @@
 package audit
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/klauspost/compress/zstd"
 )
 
-const indexFolder = "index"
-
 // tidyEvery is how often failed compressions are retried and retention is applied.
 const tidyEvery = time.Minute
 
+// tidy compresses, indexes and expires closed segments. Reading a segment back
+// costs one copy from the page cache, and keeps all this off the requests' path.
 func (l *Log) tidy(ctx context.Context) {
 	ticker := time.NewTicker(tidyEvery)
 	defer ticker.Stop()
+	var done segmentID
 	for {
 		select {
 		case <-ctx.Done():
@@ -26,47 +29,79 @@ func (l *Log) tidy(ctx context.Context) {
 		case <-ticker.C:
 		case <-l.segmentClosed:
 		}
-		if err := l.compressClosed(ctx); err != nil {
-			l.options.Logger.Error("a closed audit segment cannot be compressed yet", "error", err)
+		if err := l.expire(ctx, time.Now()); err != nil && ctx.Err() == nil {
+			l.options.Logger.Error("old audit segments cannot be deleted yet", "error", err)
+		}
+		if err := l.dir.packClosed(ctx, &done); err != nil && ctx.Err() == nil {
+			l.options.Logger.Error("a closed audit segment cannot be compressed or indexed yet", "error", err)
 		}
 	}
 }
 
-func (l *Log) compressClosed(ctx context.Context) error {
-	all, plain, err := l.dir.segments()
-	for _, id := range plain {
-		if id != all[len(all)-1] && ctx.Err() == nil {
-			err = errors.Join(err, l.dir.compressSegment(id))
+// packClosed packs the closed segments that need it. Indexes are looked at only
+// after the segment done, which it moves on.
+func (f folder) packClosed(ctx context.Context, done *segmentID) error {
+	all, plain, err := f.segments()
+	if len(all) < 2 {
+		return err
+	}
+	for _, id := range all[:len(all)-1] {
+		needed := slices.Contains(plain, id)
+		if !needed && id.number > done.number {
+			index, _ := f.readIndex(id)
+			needed = index == nil
+		}
+		if needed {
+			err = errors.Join(err, f.pack(ctx, id))
 		}
 	}
+	*done = all[len(all)-2]
 	return err
 }
 
-func (f folder) compressSegment(id segmentID) error {
-	file, err := os.Open(f.path(id, plainExt))
+// pack indexes a closed segment, and compresses it if it is plain.
+func (f folder) pack(ctx context.Context, id segmentID) error {
+	file, err := f.open(id)
 	if err != nil {
 		return err
 	}
-	defer file.Close()
-	err = writeFile(f.path(id, compressedExt), func(w io.Writer) error {
-		_, err := compress(w, file)
-		return err
-	})
+	defer file.close()
+	digester := newDigester()
+	copyLines := func(w io.Writer) error {
+		err := file.eachChunk(func(lines []byte) error {
+			for line := range bytes.Lines(lines) {
+				digester.add(line[:len(line)-1])
+			}
+			_, err := w.Write(lines)
+			return errors.Join(err, ctx.Err(), checkFormat(file, lines))
+		})
+		if err == nil {
+			_, err = w.Write(file.rest) // damage is evidence, and stays
+		}
+		return inFile(file, err)
+	}
+	if file.zstd != nil {
+		err = copyLines(io.Discard)
+	} else if err = writeCompressed(f.path(id, compressedExt), copyLines); err == nil {
+		err = os.Remove(file.file.Name())
+	}
 	if err != nil {
 		return err
 	}
-	return os.Remove(file.Name())
+	return writeBytes(f.indexPath(id), digester.finish().encode())
 }
 
 var encoders = sync.Pool{New: func() any {
-	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20), zstd.WithZeroFrames(true))
+	encoder, _ := zstd.NewWriter(nil,
+		zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20), zstd.WithZeroFrames(true))
 	return encoder
 }}
 
-func compress(w io.Writer, r io.Reader) (int64, error) {
-	encoder, _ := encoders.Get().(*zstd.Encoder)
-	defer encoders.Put(encoder)
-	encoder.Reset(w)
-	n, err := encoder.ReadFrom(r)
-	return n, errors.Join(err, encoder.Close())
+func writeCompressed(path string, write func(io.Writer) error) error {
+	return writeFile(path, func(w io.Writer) error {
+		encoder, _ := encoders.Get().(*zstd.Encoder)
+		defer encoders.Put(encoder)
+		encoder.Reset(w)
+		return errors.Join(write(encoder), encoder.Close())
+	})
 }

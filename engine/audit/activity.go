@@ -1,0 +1,79 @@
+package audit
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/mqgate/mqgate/engine/input"
+)
+
+// Activity is the shape of the traffic. Refusals include those counted in summaries.
+type Activity struct {
+	Allowed, Refused int
+	// Periods are in order. Those without a decision are left out.
+	Periods []Period
+	// Causes are the commonest refusals, first the most frequent. Each segment
+	// contributes its own 256 commonest, so a rare one may be counted short.
+	Causes []Cause
+}
+
+// Period counts the decisions of a stretch of time.
+type Period struct {
+	Start   time.Time `json:"start"`
+	Allowed int       `json:"allowed"`
+	Refused int       `json:"refused"`
+}
+
+// Cause counts refusals that are alike. Those from summaries have no class.
+type Cause struct {
+	Principal string      `json:"principal"`
+	Class     input.Class `json:"class"`
+	// Why is as in [Entry.Why].
+	Why   string `json:"why"`
+	Count int    `json:"count"`
+}
+
+// Activity counts the matching decisions in periods of a whole number of
+// minutes. With no condition but time, it reads the index instead of the segments.
+func (r *Reader) Activity(ctx context.Context, filter Filter, period time.Duration) (*Activity, error) {
+	filter.Types = []Type{TypeDecision, TypeSummary}
+	activity, periods, causes := new(Activity), map[int64]Period{}, map[Cause]int{}
+	err := r.eachDigest(ctx, filter, func(d *digest) {
+		for _, minute := range d.Minutes {
+			start := minute.Start.Truncate(period)
+			sum := periods[start.Unix()]
+			periods[start.Unix()] = Period{start, sum.Allowed + minute.Allowed, sum.Refused + minute.Refused}
+			activity.Allowed += minute.Allowed
+			activity.Refused += minute.Refused
+		}
+		for _, cause := range d.Causes {
+			causes[Cause{cause.Principal, cause.Class, cause.Why, 0}] += cause.Count
+		}
+	})
+	activity.Periods = slices.SortedFunc(maps.Values(periods), func(a, b Period) int { return a.Start.Compare(b.Start) })
+	activity.Causes = commonestCauses(causes)
+	return activity, err
+}
+
+// eachDigest passes on, for each segment, a digest that covers its matching
+// records. It may cover records of other types too.
+func (r *Reader) eachDigest(ctx context.Context, filter Filter, use func(*digest)) error {
+	segments, err := r.segmentsFor(filter)
+	if err != nil {
+		return err
+	}
+	m := newMatcher(filter)
+	return gather(ctx, segments, func(ctx context.Context, id segmentID) (*digest, error) {
+		if d := r.indexed(id); d != nil && !m.needsRecord() && d.Earliest >= string(m.since) && (m.until == nil || d.Latest < string(m.until)) {
+			return d, nil
+		}
+		d := newDigester()
+		err := r.eachMatch(ctx, id, filter, d.add)
+		return d.finish(), err
+	}, func(d *digest) error {
+		use(d)
+		return nil
+	})
+}

@@ -1,0 +1,103 @@
+package audit
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// History is what the log had noted of revisions, directories and sets of names
+// when it was read. It is safe for concurrent use.
+type History struct {
+	// Live lists every pair that went live, oldest first.
+	Live []Live
+
+	dir    folder
+	hashes map[archiveKey]string
+}
+
+// History reads the index and the live segment. Keep the result for many look-ups.
+func (r *Reader) History(ctx context.Context) (*History, error) {
+	h := &History{dir: r.dir, hashes: map[archiveKey]string{}}
+	err := r.eachDigest(ctx, Filter{Types: []Type{TypeLive, TypeArchive, TypeRetention}}, func(d *digest) {
+		h.Live = append(h.Live, d.Live...)
+		for _, file := range d.Archived {
+			h.hashes[archiveKey{file.Kind, file.Version}] = file.SHA256
+		}
+	})
+	slices.SortFunc(h.Live, func(a, b Live) int { return a.ID.Compare(b.ID) })
+	h.Live = slices.CompactFunc(h.Live, func(a, b Live) bool { return a.ID == b.ID })
+	return h, err
+}
+
+// LiveAt returns the pair that was live at a moment.
+func (h *History) LiveAt(moment time.Time) (Live, error) {
+	for _, live := range slices.Backward(h.Live) {
+		if !live.Time.After(moment) {
+			return live, nil
+		}
+	}
+	err := fmt.Errorf("what was live at %s is %w", moment.UTC().Format(time.RFC3339), ErrNotFound)
+	if len(h.Live) > 0 {
+		err = fmt.Errorf("%w, which starts at %s", err, h.Live[0].Time.Format(timeLayout))
+	}
+	return Live{}, err
+}
+
+// Content returns what was given to [Log.Archive], checked against the hash in the log.
+func (h *History) Content(kind ArchiveKind, version string) ([]byte, error) {
+	hash, ok := h.hashes[archiveKey{kind, version}]
+	if !ok {
+		return nil, fmt.Errorf("%s %q is %w", kind, version, ErrNotFound)
+	}
+	return h.dir.readArchived(hash)
+}
+
+func (f folder) readArchived(hash string) ([]byte, error) {
+	var content bytes.Buffer
+	if err := f.copyArchived(&content, hash); err != nil {
+		return nil, err
+	}
+	return content.Bytes(), nil
+}
+
+// Names returns the sorted set that was given to [Log.ArchiveNames].
+func (h *History) Names(version string) ([]string, error) {
+	content, err := h.Content(archiveNames, version)
+	if err != nil {
+		return nil, err
+	}
+	// From the newest difference back, the first word on a name is the last.
+	present := map[string]bool{}
+	for {
+		var file difference
+		if err := json.Unmarshal(content, &file); err != nil {
+			return nil, fmt.Errorf("names %q: %w", version, err)
+		}
+		if file.Format > format {
+			return nil, fmt.Errorf("names %q: %w", version, newerFormat(file.Format))
+		}
+		for i, name := range slices.Concat(file.Added, file.Removed) {
+			if _, known := present[name]; !known {
+				present[name] = i < len(file.Added)
+			}
+		}
+		if file.Base == "" {
+			break
+		}
+		if content, err = h.dir.readArchived(file.Base); err != nil {
+			return nil, err
+		}
+	}
+	names := make([]string, 0, len(present))
+	for name, is := range present {
+		if is {
+			names = append(names, unmarkBytes(name))
+		}
+	}
+	slices.Sort(names)
+	return names, nil
+}
