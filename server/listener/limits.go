@@ -6,36 +6,37 @@ import (
 	"time"
 )
 
-const (
-	// MaxHeaderBytes bounds a request's line and headers together.
-	MaxHeaderBytes = 64 << 10
-	// smallHeaderBytes holds nearly every header. A connection keeps its buffer
-	// for life, so only those that need it get one of MaxHeaderBytes.
-	smallHeaderBytes = 4 << 10
-)
+// smallHeaderBytes holds nearly every header. A connection keeps its buffer for
+// life, so only those that need it get one of the full size.
+const smallHeaderBytes = 4 << 10
 
 // Limits bounds what clients may hold. A zero field takes its default. The
 // timeouts count only time spent waiting for the client, never a handler's own.
 type Limits struct {
-	// Connections is how many may be open at once: 50,000.
+	// Connections is how many may be open at once: 20,000.
 	Connections int
-	// HeaderTimeout is for the TLS handshake and for each request's header: 10 s.
+	// HeaderTimeout is for the TLS handshake and for each request's header:
+	// 10 s, or ReadTimeout if that is less.
 	HeaderTimeout time.Duration
-	// ReadTimeout is for a request's whole body: 60 s.
+	// ReadTimeout is for a request's whole body: 30 s.
 	ReadTimeout time.Duration
-	// WriteTimeout is for a whole reply: 60 s.
+	// WriteTimeout is for a whole reply: 30 s.
 	WriteTimeout time.Duration
 	// IdleTimeout is for the pause between requests: 120 s.
 	IdleTimeout time.Duration
+	// HeaderBytes is for a request's line and headers together: 32 KiB.
+	HeaderBytes int
 }
 
 func (l Limits) withDefaults() Limits {
+	read := cmp.Or(l.ReadTimeout, 30*time.Second)
 	return Limits{
-		Connections:   cmp.Or(l.Connections, 50_000),
-		HeaderTimeout: cmp.Or(l.HeaderTimeout, 10*time.Second),
-		ReadTimeout:   cmp.Or(l.ReadTimeout, time.Minute),
-		WriteTimeout:  cmp.Or(l.WriteTimeout, time.Minute),
+		Connections:   cmp.Or(l.Connections, 20_000),
+		HeaderTimeout: cmp.Or(l.HeaderTimeout, min(read, 10*time.Second)),
+		ReadTimeout:   read,
+		WriteTimeout:  cmp.Or(l.WriteTimeout, 30*time.Second),
 		IdleTimeout:   cmp.Or(l.IdleTimeout, 2*time.Minute),
+		HeaderBytes:   cmp.Or(l.HeaderBytes, 32<<10),
 	}
 }
 

@@ -66,7 +66,7 @@ func Listen(options Options) (*Listener, error) {
 
 	l := &Listener{options: options, socket: socket, accepted: make(chan struct{}), conns: map[*conn]struct{}{}}
 	l.tls.Store(options.TLS)
-	l.small, l.large = l.newServer(smallHeaderBytes), l.newServer(MaxHeaderBytes)
+	l.small, l.large = l.newServer(smallHeaderBytes), l.newServer(options.Limits.HeaderBytes)
 	l.stopSweeper = l.startSweeper()
 	go l.accept()
 	return l, nil
@@ -81,6 +81,14 @@ func (l *Listener) SetTLS(config *tls.Config) {
 	if config != nil {
 		l.tls.Store(config)
 	}
+}
+
+// CertificateExpires is when the certificate in use does, and zero without TLS.
+func (l *Listener) CertificateExpires() time.Time {
+	if config := l.tls.Load(); config != nil && len(config.Certificates) > 0 && config.Certificates[0].Leaf != nil {
+		return config.Certificates[0].Leaf.NotAfter
+	}
+	return time.Time{}
 }
 
 // Connections counts the open connections.

@@ -123,7 +123,7 @@ func eventually(t *testing.T, what string, holds func() bool) {
 
 func TestEveryRequestArrivesWholeWhateverItsHeaderSize(t *testing.T) {
 	l, _ := start(t, Options{Handler: echo})
-	pads := rapid.OneOf(rapid.IntRange(0, 200), rapid.IntRange(smallHeaderBytes-100, smallHeaderBytes), rapid.IntRange(0, MaxHeaderBytes-100))
+	pads := rapid.OneOf(rapid.IntRange(0, 200), rapid.IntRange(smallHeaderBytes-100, smallHeaderBytes), rapid.IntRange(0, 32<<10-100))
 	rapid.Check(t, func(t *rapid.T) {
 		var stream string
 		var want []string
@@ -146,7 +146,7 @@ func TestEveryRequestArrivesWholeWhateverItsHeaderSize(t *testing.T) {
 
 func TestOversizedHeaderIsRefused(t *testing.T) {
 	l, _ := start(t, Options{Handler: echo})
-	dial(t, l).send(get("/", 10*MaxHeaderBytes)).expect(http.StatusRequestHeaderFieldsTooLarge)
+	dial(t, l).send(get("/", 1<<20)).expect(http.StatusRequestHeaderFieldsTooLarge)
 }
 
 func TestTargetIsNotNormalised(t *testing.T) {
@@ -231,11 +231,11 @@ func TestStalledClientsAreClosed(t *testing.T) {
 		first  string
 		drip   bool
 	}{
-		"silent":          {Limits{9, short, long, long, long}, "", false},
-		"dripping header": {Limits{9, short, long, long, long}, "GET / HTTP/1.1\r\nX-Pad: ", true},
-		"dripping body":   {Limits{9, long, short, long, long}, "POST / HTTP/1.1\r\nHost: h\r\nContent-Length: 999999\r\n\r\nb", true},
-		"not reading":     {Limits{9, long, long, short, long}, get("/large", 0), false},
-		"idle":            {Limits{9, long, long, long, short}, get("/", 0), false},
+		"silent":          {Limits{9, short, long, long, long, 0}, "", false},
+		"dripping header": {Limits{9, short, long, long, long, 0}, "GET / HTTP/1.1\r\nX-Pad: ", true},
+		"dripping body":   {Limits{9, long, short, long, long, 0}, "POST / HTTP/1.1\r\nHost: h\r\nContent-Length: 999999\r\n\r\nb", true},
+		"not reading":     {Limits{9, long, long, short, long, 0}, get("/large", 0), false},
+		"idle":            {Limits{9, long, long, long, short, 0}, get("/", 0), false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			l, _ := start(t, Options{Limits: test.limits, Handler: func(ctx *fasthttp.RequestCtx) {
@@ -269,7 +269,7 @@ func parking() (handler fasthttp.RequestHandler, parked, release chan struct{}) 
 func TestLongPollOutlastsEveryTimeout(t *testing.T) {
 	const limit = 300 * time.Millisecond
 	handler, parked, release := parking()
-	l, _ := start(t, Options{Handler: handler, Limits: Limits{9, limit, limit, limit, limit}})
+	l, _ := start(t, Options{Handler: handler, Limits: Limits{9, limit, limit, limit, limit, 0}})
 	c := dial(t, l).send(get("/park", 0))
 	<-parked
 	time.Sleep(4 * limit)

@@ -102,7 +102,7 @@ func refuseMalformed(ctx *fasthttp.RequestCtx, err error) {
 	}
 	c := own(ctx.Conn())
 	c.outgrown = c.recent != nil
-	refuse(ctx, fasthttp.StatusRequestHeaderFieldsTooLarge, `{"error":"header_too_large","reason":"The request's line and headers exceed 64 KiB"}`)
+	refuse(ctx, fasthttp.StatusRequestHeaderFieldsTooLarge, `{"error":"header_too_large","reason":"The request's line and headers are too large"}`)
 }
 
 func refuse(ctx *fasthttp.RequestCtx, status int, body string) {

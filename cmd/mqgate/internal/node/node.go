@@ -21,6 +21,7 @@ import (
 	"github.com/mqgate/mqgate/server"
 	"github.com/mqgate/mqgate/server/authn"
 	"github.com/mqgate/mqgate/server/gateway"
+	"github.com/mqgate/mqgate/server/metrics"
 )
 
 // Node is a running server.
@@ -34,6 +35,7 @@ type Node struct {
 	gate     *engine.Gate
 	pipeline *server.Pipeline
 	logins   *authn.Logins
+	metrics  *metrics.Metrics
 	// gateway is nil unless it is enabled.
 	gateway *gateway.Gateway
 	// revoked is set by the gateway before it serves.
@@ -79,10 +81,12 @@ func (n *Node) start(ctx context.Context) error {
 		return err
 	}
 	n.gate = engine.NewGate(n.audit)
+	n.metrics = metrics.New(n.metricsStatus)
 	n.pipeline = server.New(server.Options{
 		Gate:              n.gate,
 		TrustedProxies:    n.settings.TrustedProxies,
 		BufferedBodyBytes: n.settings.Limits.BufferedBodyBytes,
+		Observer:          n.metrics,
 	})
 	if err := n.addServices(ctx); err != nil {
 		return err
@@ -101,6 +105,7 @@ func (n *Node) start(ctx context.Context) error {
 func (n *Node) addServices(ctx context.Context) error {
 	for _, add := range []func(context.Context) error{
 		// The admin listener comes first, so that it binds first and drains last.
+		n.addAdmin,
 		n.addManagement,
 		n.addGateway,
 	} {

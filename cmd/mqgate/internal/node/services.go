@@ -31,7 +31,7 @@ func (n *Node) listen(security *tls.Config) error {
 			Name: string(s.name), Address: s.address, TLS: security, Log: n.log,
 			Handler: s.mounted.Handle, Authenticated: s.mounted.Authenticated,
 			Limits: listener.Limits{
-				Connections: limits.MaxConnections,
+				Connections: limits.MaxConnections, HeaderBytes: limits.MaxHeaderBytes,
 				ReadTimeout: limits.ReadTimeout, WriteTimeout: limits.WriteTimeout, IdleTimeout: limits.IdleTimeout,
 			},
 		})

@@ -1,0 +1,47 @@
+package node
+
+import (
+	"context"
+	"maps"
+
+	"github.com/mqgate/mqgate/server/admin"
+	"github.com/mqgate/mqgate/server/metrics"
+)
+
+func (n *Node) addAdmin(context.Context) error {
+	n.serve(admin.New(admin.Options{
+		Login: n.logins.Admin,
+		Ready: n.ready.Load,
+		Endpoints: map[string]admin.NewEndpoint{
+			"metrics": admin.FuncWithoutLog(n.metrics.Serve),
+		},
+	}), n.settings.Admin.Listen)
+	return nil
+}
+
+// metricsStatus is how the node stands now.
+func (n *Node) metricsStatus() metrics.Status {
+	reloads := n.ReloadStatus()
+	status := metrics.Status{
+		Ready: n.ready.Load(),
+		State: n.pipeline.State(),
+		Audit: n.audit.Stats(),
+		Reloads: metrics.Reloads{
+			Last: reloads.At, Failures: reloads.Failures, ConfigStale: reloads.Config != nil, PolicyStale: reloads.Policy != nil,
+		},
+	}
+	if n.gateway != nil {
+		status.ParkedPops, status.UpstreamErrors = n.gateway.ParkedPops(), maps.Collect(n.gateway.UpstreamErrors())
+	}
+	if !status.Ready {
+		return status // The listeners may still be binding.
+	}
+	for _, s := range n.services {
+		listener := metrics.Listener{Name: string(s.name), Up: s.listener != nil}
+		if listener.Up {
+			listener.Connections, listener.CertificateExpires = s.listener.Connections(), s.listener.CertificateExpires()
+		}
+		status.Listeners = append(status.Listeners, listener)
+	}
+	return status
+}

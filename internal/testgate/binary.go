@@ -1,0 +1,80 @@
+package testgate
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/gofrs/flock"
+)
+
+// Root returns the folder of the module.
+func Root(t testing.TB) string {
+	t.Helper()
+	return must(moduleRoot())(t)
+}
+
+// Binary returns the path of mqgate, built with the race detector if the test is.
+func Binary(t testing.TB) string {
+	t.Helper()
+	return must(build())(t)
+}
+
+var moduleRoot = sync.OnceValues(func() (string, error) {
+	modFile, err := exec.Command("go", "env", "GOMOD").Output()
+	return filepath.Dir(strings.TrimSpace(string(modFile))), err
+})
+
+// build links into one place for all test packages. They take turns, and all
+// but the first find the binary up to date.
+var build = sync.OnceValues(func() (string, error) {
+	root, err := moduleRoot()
+	if err != nil {
+		return "", err
+	}
+	dir, race := filepath.Join(root, "bin", "test"), "-race=false"
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		dir, race = dir+"-race", "-race"
+	}
+	lock := flock.New(filepath.Join(dir, "lock"))
+	if err := errors.Join(os.MkdirAll(dir, 0o700), lock.Lock()); err != nil {
+		return "", err
+	}
+	defer lock.Close()
+
+	binary := filepath.Join(dir, "mqgate")
+	command := exec.Command("go", "build", race, "-buildvcs=false", "-o", binary, "./cmd/mqgate")
+	command.Dir = root
+	if output, err := command.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("building mqgate: %w\n%s", err, output)
+	}
+	// go test keeps a result until something changes that the test has looked at.
+	for _, sources := range []string{"adapters", "cmd", "domain", "engine", "policies", "server"} {
+		err = errors.Join(err, filepath.WalkDir(filepath.Join(root, sources), func(_ string, _ fs.DirEntry, err error) error { return err }))
+	}
+	return binary, err
+})
+
+// must ends the test on an error: must(os.ReadFile(path))(t).
+func must[T any](value T, err error) func(testing.TB) T {
+	return func(t testing.TB) T {
+		t.Helper()
+		check(t, err)
+		return value
+	}
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

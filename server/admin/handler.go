@@ -1,0 +1,168 @@
+package admin
+
+import (
+	"encoding/json"
+	"errors"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/valyala/fasthttp"
+
+	"github.com/mqgate/mqgate/domain/identity"
+	"github.com/mqgate/mqgate/engine"
+	"github.com/mqgate/mqgate/server"
+	"github.com/mqgate/mqgate/server/authn"
+)
+
+type handler struct {
+	options *Options
+	call    *server.Call
+	made    map[string]Endpoint
+	// endpoint is the request's, and nil for a catch-all.
+	endpoint Endpoint
+}
+
+func (h *handler) Route() bool {
+	c := h.call
+	c.HTTP.Response.Header.Set(fasthttp.HeaderCacheControl, "no-store")
+	c.HTTP.Response.Header.Set(fasthttp.HeaderXContentTypeOptions, "nosniff")
+	method := c.Method
+	if method == fasthttp.MethodHead {
+		method = fasthttp.MethodGet
+	}
+	if method == fasthttp.MethodGet && h.answerHealth() {
+		return false
+	}
+	route := c.Routes.Match(c.HTTP, method, c.Path)
+	if route != nil && c.SetRoute(route, c.Path) == nil {
+		if h.endpoint = h.made[route.Endpoint]; h.endpoint == nil {
+			h.endpoint = h.options.Endpoints[route.Endpoint](c)
+			h.made[route.Endpoint] = h.endpoint
+		}
+		return true
+	}
+	catchAll := unknownPath
+	if route == nil && len(h.methods()) > 0 {
+		catchAll = wrongMethod
+	}
+	if c.SetRoute(c.Routes.CatchAll(catchAll), c.Path) != nil {
+		h.Refuse("not_found")
+		return false
+	}
+	return true
+}
+
+const (
+	healthPath    = "/healthz"
+	readinessPath = "/readyz"
+)
+
+func (h *handler) answerHealth() bool {
+	c := h.call
+	if c.Path != healthPath && c.Path != readinessPath {
+		return false
+	}
+	c.HTTP.SetContentType("application/json")
+	if c.Path == healthPath || h.options.Ready() {
+		c.HTTP.SetBodyString(`{"status":"ok"}`)
+	} else {
+		c.HTTP.SetStatusCode(fasthttp.StatusServiceUnavailable)
+		c.HTTP.SetBodyString(`{"status":"not_ready"}`)
+	}
+	return true
+}
+
+// methods lists those that the request's path takes.
+func (h *handler) methods() []string {
+	methods := h.call.Routes.Methods(h.call.Path)
+	if h.call.Path == healthPath || h.call.Path == readinessPath {
+		methods = []string{fasthttp.MethodGet}
+	}
+	if slices.Contains(methods, fasthttp.MethodGet) {
+		methods = append(methods, fasthttp.MethodHead)
+	}
+	return methods
+}
+
+func (h *handler) Authenticate() (*identity.Principal, error) {
+	c := h.call
+	return h.options.Login.Authenticate(c.Authorization(), c.State.Directory, c.ClientIP, c.Time)
+}
+
+func (h *handler) Describe() error {
+	if h.endpoint == nil {
+		return nil
+	}
+	return h.endpoint.Describe()
+}
+
+func (*handler) Admit() error { return nil }
+
+func (h *handler) Serve() {
+	if h.endpoint == nil {
+		h.Refuse("not_found")
+		return
+	}
+	h.endpoint.Serve()
+}
+
+func (h *handler) ServesUnrecorded() bool {
+	independent, ok := h.endpoint.(server.LogIndependent)
+	return ok && independent.ServesUnrecorded()
+}
+
+func (h *handler) Done() {
+	if h.endpoint != nil {
+		h.endpoint.Done()
+		h.endpoint = nil
+	}
+}
+
+var refusalStatus = map[string]int{
+	server.BadRequest:      fasthttp.StatusBadRequest,
+	"unauthorized":         fasthttp.StatusUnauthorized,
+	"forbidden":            fasthttp.StatusForbidden,
+	"not_found":            fasthttp.StatusNotFound,
+	"method_not_allowed":   fasthttp.StatusMethodNotAllowed,
+	server.PayloadTooLarge: fasthttp.StatusRequestEntityTooLarge,
+	"too_many_logins":      fasthttp.StatusTooManyRequests,
+	engine.Unavailable:     fasthttp.StatusServiceUnavailable,
+}
+
+func (h *handler) Refuse(refusal string) {
+	c, header := h.call, &h.call.HTTP.Response.Header
+	if refusal == "unauthorized" && errors.Is(c.LoginError, authn.ErrBusy) {
+		refusal = "too_many_logins"
+		header.Set(fasthttp.HeaderRetryAfter, "1")
+	}
+	status, known := refusalStatus[refusal]
+	if !known {
+		refusal, status = "forbidden", fasthttp.StatusForbidden
+	}
+	reason := fasthttp.StatusMessage(status)
+	switch rejection := c.Ruling.Rejection; {
+	case rejection != nil && rejection.Refusal == refusal:
+		reason = rejection.Message
+		if rejection.RetryAfter > 0 {
+			header.Set(fasthttp.HeaderRetryAfter, strconv.Itoa(int(math.Ceil(rejection.RetryAfter.Seconds()))))
+		}
+	case status == fasthttp.StatusUnauthorized:
+		header.Set(fasthttp.HeaderWWWAuthenticate, `Basic realm="mqgate admin", charset="UTF-8"`)
+	case status == fasthttp.StatusMethodNotAllowed:
+		header.Set(fasthttp.HeaderAllow, strings.Join(h.methods(), ", "))
+	}
+	WriteError(c.HTTP, status, refusal, reason)
+}
+
+// WriteError answers in the form that every error of the admin listener has.
+func WriteError(ctx *fasthttp.RequestCtx, status int, code, reason string) {
+	body, _ := json.Marshal(struct { // strings always marshal
+		Error  string `json:"error"`
+		Reason string `json:"reason"`
+	}{code, reason})
+	ctx.SetStatusCode(status)
+	ctx.SetContentType("application/json")
+	ctx.SetBody(body)
+}
