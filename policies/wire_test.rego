@@ -1,0 +1,32 @@
+package mqgate.wire_test
+
+import data.mqgate.ask_test as ask
+
+_question(class, vhost, more) := object.union(
+	{
+		"surface": "wire",
+		"route": {"class": class},
+		"principal": {"kind": "user", "tags": ["administrator"], "vhosts": ["prod"], "scoped": true},
+		"vhost": vhost,
+	},
+	more,
+)
+
+_queue(permitted) := {"action": "read", "resource": {"kind": "queue", "name": "orders", "permitted": permitted}}
+
+test_only_users_log_in if {
+	ask.outcome(_question("login", "", {})) == "allow"
+	ask.outcome(_question("login", "", {"principal": {"kind": "anonymous"}})) == "unauthorized"
+}
+
+test_a_vhost_needs_an_entry_even_for_an_administrator if {
+	ask.outcome(_question("vhost", "prod", {})) == "allow"
+	ask.outcome(_question("vhost", "test", {})) == "forbidden"
+}
+
+test_patterns_bind if {
+	ask.outcome(_question("resource", "prod", _queue(true))) == "allow"
+	ask.outcome(_question("resource", "prod", _queue(false))) == "forbidden"
+}
+
+test_an_objection_forbids if ask.objected(_question("resource", "prod", _queue(true))) == "forbidden"
