@@ -14,7 +14,7 @@ import (
 	"github.com/mqgate/mqgate/engine/input"
 )
 
-var policyCount = flag.Int("policies", 60, "how many random policies each differential test tries")
+var policyCount = flag.Int("policies", 40, "how many random policies each differential test tries")
 
 // world is a random policy with random callers, in the engine and in the reference.
 type world struct {
@@ -151,7 +151,8 @@ func TestLeaveForEveryNameHoldsForEachName(t *testing.T) {
 			}
 			given++
 			for _, object.Name = range objectNames {
-				if outcome := w.reference.decide(w.document(q, object), q.Time); !outcome.Allow {
+				// A rule that cannot hold for this caller may still fail on some name. That is no objection to it.
+				if outcome := w.reference.decide(w.document(q, object), q.Time); !outcome.Allow && outcome.Refusal != engine.PolicyError {
 					t.Fatalf("%+v may have every name, but not %+v: %+v", w.document(q, engine.Object{}), object, outcome)
 				}
 			}

@@ -20,6 +20,6 @@ permit(reason, if_ungranted) := {
 # METADATA
 # description: Refuses for the reasons that the team's `deny` rules give. Undefined if they give none.
 objection(refusal) := {"allow": false, "refusal": refusal, "reasons": reasons} if {
-	reasons := data.mqgate.custom.deny # regal ignore:external-reference,unresolved-reference
+	reasons := data.mqgate.custom.deny # regal ignore:external-reference
 	count(reasons) > 0
 }

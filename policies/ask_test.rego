@@ -2,8 +2,6 @@
 # description: Lets a test ask the policy with only the fields that matter to it.
 package mqgate.ask_test
 
-import data.mqgate
-
 _blank := {
 	"route": {"class": "", "method": "GET", "pattern": "/", "feature": ""},
 	"principal": {"kind": "anonymous", "name": "", "tags": [], "scopes": [], "groups": [], "vhosts": [], "scoped": false},
@@ -18,7 +16,7 @@ _blank := {
 # The team's own rules are replaced, so that adding one never breaks these tests.
 decision(fields, objections) := result if {
 	question := object.union(_blank, fields)
-	result := mqgate.decision with input as question with data.mqgate.custom.deny as objections
+	result := data.mqgate.decision with input as question with data.mqgate.custom.deny as objections
 }
 
 # "allow", or the refusal.
@@ -28,7 +26,7 @@ objected(fields) := _outcome(decision(fields, {"the team objects"}))
 
 exposed(fields) := result if {
 	question := object.union(_blank, fields)
-	result := mqgate.exposed with input as question
+	result := data.mqgate.exposed with input as question
 }
 
 _outcome(result) := "allow" if result.allow

@@ -47,13 +47,20 @@ test_each_class_needs_its_scope if {
 		ask.outcome(_key(class, [scope], {})) == "allow"
 	}
 
-	opened == {["produce", "produce"], ["consume", "consume"], ["queue_admin", "admin"], ["read", "read"], ["read", "admin"]}
+	opened == {
+		["produce", "produce"],
+		["consume", "consume"],
+		["queue_admin", "admin"],
+		["read", "read"],
+		["read", "admin"],
+	}
 }
 
 test_a_gated_route_needs_the_feature_and_a_scope_that_writes if {
 	without := {"route": {"feature": "streams"}}
-	featured := object.union(without, {"tenant": {"features": ["streams"]}})
 	ask.outcome(_key("gated", ["admin", "produce"], without)) == "feature_gated"
+
+	featured := object.union(without, {"tenant": {"features": ["streams"]}})
 	ask.outcome(_key("gated", ["read"], featured)) == "forbidden"
 	ask.outcome(_key("gated", ["consume"], featured)) == "allow"
 }

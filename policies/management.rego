@@ -64,6 +64,6 @@ _sees_all_totals if caller.administrator
 _sees_all_totals if "monitoring" in input.principal.tags
 
 # To a reader, a hidden object looks like a missing one.
-_object_refusal := "access_refused" if {
-	input.route.class in {"write", "vhost_admin"}
-} else := "object_not_found"
+default _object_refusal := "object_not_found"
+
+_object_refusal := "access_refused" if input.route.class in {"write", "vhost_admin"}

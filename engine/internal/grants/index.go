@@ -75,7 +75,7 @@ func (s *subjectLines) addTo(holding *Holding) {
 func (b *bucket) index() {
 	for _, line := range b.lines {
 		// The kind, which all names share, tells nothing.
-		if _, name, _ := strings.Cut(line.prefix, ":"); len(name) >= len(line.suffix) || line.prefix == line.object() {
+		if len(nameOf(line.prefix)) >= len(line.suffix) || line.prefix == line.object() {
 			b.byPrefix.add(line.prefix, line)
 		} else {
 			b.bySuffix.add(line.suffix, line)

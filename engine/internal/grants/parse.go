@@ -2,13 +2,11 @@ package grants
 
 import (
 	"bufio"
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"github.com/mqgate/mqgate/domain/source"
 )
@@ -71,75 +69,19 @@ func (p *parser) parseRow(row string, number int) error {
 	if row == "" || strings.HasPrefix(strings.TrimPrefix(row, `"`), "#") {
 		return nil
 	}
-	if !utf8.ValidString(row) {
-		return errors.New("the line is not UTF-8: save the file as UTF-8")
-	}
-	cells, err := p.split(row)
-	if err != nil || len(cells) == 0 {
-		return err
-	}
-	switch kind := strings.ToLower(cells[0]); {
-	case kind == "p" && !p.isHeading(row):
-		return p.addLine(cells[1:], number)
-	case kind == "g":
+	heading := len(p.lines)+len(p.links) == 0 && isHeading(row)
+	cells, err := split(row, p.buffer)
+	switch {
+	case err == nil && len(cells) > 0 && strings.EqualFold(cells[0], "g"):
 		return p.addLink(cells[1:], number)
-	case p.isHeading(row):
+	case heading:
 		return nil
+	case err != nil || len(cells) == 0:
+		return err
+	case strings.EqualFold(cells[0], "p"):
+		return p.addLine(cells[1:], number)
 	}
 	return fmt.Errorf("the line starts with %q: want p, g or #", cells[0])
-}
-
-// isHeading tells a title or a row of column names: it comes before every
-// rule, and has nothing that a rule would.
-func (p *parser) isHeading(row string) bool {
-	if len(p.lines)+len(p.links) > 0 {
-		return false
-	}
-	words := strings.FieldsFunc(strings.ToLower(row), func(r rune) bool { return strings.ContainsRune(",;\t \"", r) })
-	return !slices.ContainsFunc(words, func(word string) bool {
-		prefix, name, _ := strings.Cut(word, ":")
-		return word == "allow" || word == "deny" || strings.Contains(word, "*") ||
-			name != "" && slices.Contains(knownPrefixes, prefix)
-	})
-}
-
-// split returns a row's cells without the empty ones that spreadsheets pad it with.
-func (p *parser) split(row string) ([]string, error) {
-	p.buffer.Reset(strings.NewReader(row))
-	reader := csv.NewReader(p.buffer)
-	reader.Comma, reader.TrimLeadingSpace = separator(row), true
-	cells, err := reader.Read()
-	if fault, ok := errors.AsType[*csv.ParseError](err); ok {
-		return nil, fmt.Errorf("column %d: %w", fault.Column, fault.Err)
-	} else if err != nil {
-		return nil, err
-	}
-	for i := range cells {
-		if _, column := reader.FieldPos(i); column > len(row) || row[column-1] != '"' {
-			if i == len(cells)-1 {
-				cells[i], _, _ = strings.Cut(cells[i], " #")
-			}
-			cells[i] = strings.TrimSpace(cells[i])
-		}
-	}
-	for len(cells) > 0 && cells[len(cells)-1] == "" {
-		cells = cells[:len(cells)-1]
-	}
-	for len(cells) > 0 && cells[0] == "" {
-		cells = cells[1:]
-	}
-	return cells, nil
-}
-
-// separator returns what follows the row's first cell.
-func separator(row string) rune {
-	if rest := strings.TrimLeft(row, "pgPG\" \t"); rest != "" && strings.ContainsRune(",;|", rune(rest[0])) {
-		return rune(rest[0])
-	}
-	if i := strings.IndexAny(row, ",;\t"); i >= 0 {
-		return rune(row[i])
-	}
-	return ','
 }
 
 func (p *parser) addLine(cells []string, number int) error {
@@ -152,6 +94,8 @@ func (p *parser) addLine(cells []string, number int) error {
 	switch {
 	case slices.ContainsFunc(cells, func(cell string) bool { return strings.ContainsFunc(cell, unicode.IsControl) }):
 		return errors.New("the line has a control character")
+	case slices.ContainsFunc(line.rule[1:3], func(cell string) bool { return strings.HasPrefix(nameOf(cell), " ") }):
+		return errors.New("remove the space after the colon, or write * for it if the name starts with one")
 	case !canStartWith(line.scope(), "vhost:", "tenant:"):
 		return fmt.Errorf("scope %q: want vhost:NAME, tenant:NAME or *", cells[1])
 	case !canStartWith(line.object(), "queue:", "exchange:"):
@@ -172,6 +116,12 @@ func (p *parser) addLink(cells []string, number int) error {
 	}
 	p.links = append(p.links, link{number, normalise(cells[0]), normalise(cells[1])})
 	return nil
+}
+
+// nameOf returns what follows the kind in "queue:orders".
+func nameOf(cell string) string {
+	_, name, _ := strings.Cut(cell, ":")
+	return name
 }
 
 func canStartWith(pattern string, prefixes ...string) bool {

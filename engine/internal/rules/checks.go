@@ -14,6 +14,22 @@ import (
 
 // The checks here refuse valid Rego that would silently never refuse anything.
 
+var customPackage = denyRef[:len(denyRef)-1]
+
+// checkDenyRules refuses the ways to write deny that give no set of reasons.
+func checkDenyRules(modules map[string]*ast.Module) error {
+	var faults []error
+	for _, name := range slices.Sorted(maps.Keys(modules)) {
+		for _, rule := range modules[name].Rules {
+			isSet := rule.Head.RuleKind() == ast.MultiValue && len(rule.Head.Ref()) == 1
+			if rule.Module.Package.Path.Equal(customPackage) && ruleName(rule) == "deny" && !isSet {
+				faults = append(faults, positionOf(rule.Location).Errorf("deny must be a set of reasons: write `deny contains \"reason\" if { ... }`"))
+			}
+		}
+	}
+	return errors.Join(faults...)
+}
+
 // checkWiring makes sure that what a team wrote is what the decision reads.
 func checkWiring(compiler *ast.Compiler, data map[string]any) error {
 	for _, entry := range []ast.Ref{decisionRef, exposedRef} {
@@ -38,10 +54,8 @@ func checkWiring(compiler *ast.Compiler, data map[string]any) error {
 func checkRule(rule *ast.Rule, consulted bool) error {
 	at := positionOf(rule.Location)
 	pkg, name := rule.Module.Package.Path, ruleName(rule)
-	custom := pkg.Equal(denyRef[:len(denyRef)-1])
+	custom := pkg.Equal(customPackage)
 	switch {
-	case custom && name == "deny" && (rule.Head.RuleKind() != ast.MultiValue || len(rule.Head.Ref()) != 1):
-		return at.Errorf("deny must be a set of reasons: write `deny contains \"reason\" if { ... }`")
 	case consulted:
 		return nil
 	case custom && name == "deny":

@@ -31,6 +31,9 @@ func Compile(src Source) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := errors.Join(checkDenyRules(modules), checkLiterals(modules)); err != nil {
+		return nil, err
+	}
 	p := &Policy{store: newStore(data)}
 	if p.txn, err = p.store.NewTransaction(context.Background()); err != nil {
 		return nil, err
@@ -43,9 +46,6 @@ func Compile(src Source) (*Policy, error) {
 		return nil, positioned(p.compiler.Errors)
 	}
 	if err := checkWiring(p.compiler, data); err != nil {
-		return nil, err
-	}
-	if err := checkLiterals(modules); err != nil {
 		return nil, err
 	}
 
@@ -125,7 +125,7 @@ func (p *Policy) readRoleScopes() error {
 	if err != nil {
 		return at.Errorf("role_scopes: %w", err)
 	}
-	if len(values) != 1 || ast.As(values[0].Value, &p.roleScopes) != nil {
+	if len(values) != 1 || decodeJSON(values[0], &p.roleScopes) != nil {
 		return at.Errorf("role_scopes must map each role to a list of scopes")
 	}
 	return nil

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -92,7 +93,7 @@ func (p *Policy) decode(value *ast.Term) (*Verdict, error) {
 		Subjects    []string `json:"subjects"`
 		Unfiltered  bool     `json:"unfiltered"`
 	}
-	if err := ast.As(value.Value, &answer); err != nil || answer.Allow == nil {
+	if err := decodeJSON(value, &answer); err != nil || answer.Allow == nil {
 		return nil, fmt.Errorf("%s is %v, which is not a verdict", decisionRef, value)
 	}
 	verdict := &Verdict{ID: p.nextVerdictID(), Allow: *answer.Allow, Refusal: answer.Refusal, Reasons: []string{}}
@@ -109,6 +110,19 @@ func (p *Policy) decode(value *ast.Term) (*Verdict, error) {
 		}
 	}
 	return verdict, nil
+}
+
+// decodeJSON reads a value as JSON does, in which sets are lists.
+func decodeJSON(value *ast.Term, into any) error {
+	plain, err := ast.JSON(value.Value)
+	if err != nil {
+		return err
+	}
+	text, err := json.Marshal(plain)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(text, into)
 }
 
 func plainText(term *ast.Term) string {
