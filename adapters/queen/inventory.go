@@ -45,6 +45,9 @@ func (c *Client) Partitions(tenant, queue string) ([]string, error) {
 		Partitions []named `json:"partitions"`
 	}
 	err := c.get(tenant, queuesPath+"/"+url.PathEscape(queue), &reply)
+	if err == nil && reply.Partitions == nil {
+		err = fmt.Errorf("%w: it has no list of partitions", upstream.ErrBroken)
+	}
 	if err != nil && !errors.Is(err, errNotFound) {
 		return nil, fmt.Errorf("listing a queue's partitions: %w", err)
 	}

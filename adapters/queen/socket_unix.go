@@ -28,7 +28,7 @@ func (p *hangUpPoller) eachGone(waiters []waiter, visit func(waiter)) {
 	}
 	p.fds = p.fds[:0]
 	for _, w := range waiters {
-		p.fds = append(p.fds, unix.PollFd{Fd: int32(w.fd), Events: peerClosed}) //nolint:gosec // descriptors are C ints
+		p.fds = append(p.fds, unix.PollFd{Fd: int32(w.fd), Events: peerClosed})
 	}
 	if ready, err := unix.Poll(p.fds, 0); err != nil || ready == 0 {
 		return // an interrupted poll is made up for by the next sweep

@@ -31,7 +31,7 @@ func ParseClass(name string) (Class, error) {
 	if index < 0 {
 		return 0, fmt.Errorf("class %q: want one of %s", name, strings.Join(classNames[:], ", "))
 	}
-	return Class(index), nil //nolint:gosec // an index into five names
+	return Class(index), nil
 }
 
 func (c Class) String() string { return classNames[c] }

@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"errors"
 	"net/url"
 	"strconv"
 	"strings"
@@ -90,11 +89,11 @@ func readPoll(query string, longest time.Duration) (p poll, err error) {
 	asked := brokersWait
 	if p.timeout.given {
 		// Out of range, ParseUint gives the largest number, which is then lowered.
-		milliseconds, err := strconv.ParseUint(p.timeout.value, 10, 40)
-		if errors.Is(err, strconv.ErrSyntax) {
+		milliseconds, _ := strconv.ParseUint(p.timeout.value, 10, 40)
+		if p.timeout.value == "" || strings.Trim(p.timeout.value, "0123456789") != "" {
 			return p, badRequest("the parameter timeout must be a number of milliseconds")
 		}
-		asked = time.Duration(milliseconds) * time.Millisecond //nolint:gosec // 40 bits
+		asked = time.Duration(milliseconds) * time.Millisecond
 	}
 	p.parks, p.wait, p.lowered = true, min(asked, longest), asked > longest
 	return p, nil
