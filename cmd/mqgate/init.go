@@ -54,9 +54,10 @@ type initResult struct {
 
 func (c *initCommand) Run(call *invocation) error {
 	result := initResult{
-		Config:     filepath.Join(c.Dir, "mqgate.toml"),
-		Policies:   filepath.Join(c.Dir, "policies"),
-		Management: generateLogin("admin"),
+		Config:   filepath.Join(c.Dir, "mqgate.toml"),
+		Policies: filepath.Join(c.Dir, "policies"),
+		// Not "admin", which many an imported broker has too.
+		Management: generateLogin("mqgate-admin"),
 		Admin:      generateLogin("root"),
 	}
 	if err := os.MkdirAll(c.Dir, 0o750); err != nil {

@@ -21,13 +21,13 @@ type commandLine struct {
 	Version kong.VersionFlag `help:"Print the version."`
 
 	Init        initCommand        `cmd:"" help:"Write a configuration and a policy folder to start from."`
+	Serve       serveCommand       `cmd:"" help:"Run the listeners."`
+	Check       checkCommand       `cmd:"" help:"Validate the configuration and the policy, and run the policy's tests."`
 	Routes      routesCommand      `cmd:"" help:"Print the route tables that are enforced."`
 	User        userCommand        `cmd:"" help:"Edit the users."`
 	ImportUsers importUsersCommand `cmd:"" help:"Add the users and permissions of a RabbitMQ export."`
 	Tenant      tenantCommand      `cmd:"" help:"Edit the tenants."`
 	Key         keyCommand         `cmd:"" help:"Edit the API keys."`
-
-	Serve serveCommand `cmd:"" help:"Run the listeners."`
 }
 
 // invocation is what every command runs with.
@@ -80,7 +80,7 @@ func run(args []string) int {
 	if err == nil {
 		return exitSuccess
 	}
-	if err != errFinding { //nolint:errorlint // a wrapped one has more to say
+	if err.Error() != errFinding.Error() {
 		call.stderr.Printf("mqgate: %s\n", strings.ReplaceAll(output.SafeLines(err.Error()), "\n", "\n        "))
 	}
 	if errors.Is(err, errFinding) {
@@ -95,7 +95,7 @@ func newParser(line *commandLine) *kong.Kong {
 		kong.Description(description),
 		kong.Vars{"version": "mqgate " + buildVersion()},
 		kong.BindTo(context.Background(), (*context.Context)(nil)),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 100}),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 	)
 }
 

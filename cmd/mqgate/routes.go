@@ -11,7 +11,7 @@ import (
 )
 
 type routesCommand struct {
-	Surface input.Surface `enum:",management,gateway,wire,admin" default:"" placeholder:"NAME" help:"Only the table of management, gateway, wire or admin."`
+	Surface *input.Surface `enum:"management,gateway,wire,admin" placeholder:"NAME" help:"Only the table of management, gateway, wire or admin."`
 	jsonFlag
 }
 
@@ -62,7 +62,7 @@ func (c *routesCommand) rows(revision *engine.Revision, api string) []routeRow {
 	rows := []routeRow{}
 	for _, surface := range input.Surfaces {
 		for _, route := range revision.Routes(surface) {
-			if cmp.Or(c.Surface, surface) == surface && cmp.Or(route.API, api) == api {
+			if (c.Surface == nil || *c.Surface == surface) && cmp.Or(route.API, api) == api {
 				rows = append(rows, routeRow{route, route.Position.String()})
 			}
 		}

@@ -75,7 +75,7 @@ func (n *Node) read(ctx context.Context) candidate {
 	var c candidate
 	var reading sync.WaitGroup
 	reading.Go(func() { c.revision, c.policyErr = loadPolicy(ctx, n.current, live) })
-	if c.settings, c.configErr = config.Load(n.settings.Path); c.configErr == nil {
+	if c.settings, c.configErr = n.current.Reload(); c.configErr == nil {
 		c.credentials, c.configErr = readCredentials(c.settings)
 	}
 	if c.configErr == nil {
