@@ -127,14 +127,13 @@ var refusalStatus = map[string]int{
 	"not_found":            fasthttp.StatusNotFound,
 	"method_not_allowed":   fasthttp.StatusMethodNotAllowed,
 	server.PayloadTooLarge: fasthttp.StatusRequestEntityTooLarge,
-	"too_many_logins":      fasthttp.StatusTooManyRequests,
 	engine.Unavailable:     fasthttp.StatusServiceUnavailable,
 }
 
 func (h *handler) Refuse(refusal string) {
 	c, header := h.call, &h.call.HTTP.Response.Header
 	if refusal == "unauthorized" && errors.Is(c.LoginError, authn.ErrBusy) {
-		refusal = "too_many_logins"
+		refusal = engine.Unavailable
 		header.Set(fasthttp.HeaderRetryAfter, "1")
 	}
 	status, known := refusalStatus[refusal]
