@@ -26,7 +26,7 @@ test-race:
 	go test -race -short -shuffle=on $(RACE_PACKAGES)
 
 test-real:
-	.ci/install promtool
+	.ci/install promtool rabbitmq
 	go test -tags real -timeout 15m $(REAL_PACKAGES)
 
 lint:

@@ -35,10 +35,8 @@ func checkText(what, text string, limit int) error {
 }
 
 func checkVhost(vhost *topology.Vhost) error {
-	if !slices.Contains([]topology.QueueType{topology.Classic, topology.Quorum, topology.Stream}, vhost.QueueType()) {
-		return topology.Invalid.Errorf("unsupported default queue type '%s' for vhost '%s'", vhost.DefaultQueueType, vhost.Name)
-	}
 	return cmp.Or(
+		vhost.CheckQueueType(),
 		checkName("vhost", vhost.Name, maxName),
 		checkText("description", vhost.Description, topology.MaxArgumentsBytes),
 		checkText("tags", strings.Join(vhost.Tags, ","), topology.MaxArgumentsBytes),

@@ -57,6 +57,14 @@ type Vhost struct {
 // QueueType is the type of a new queue that names none.
 func (v *Vhost) QueueType() QueueType { return cmp.Or(v.DefaultQueueType, Classic) }
 
+// CheckQueueType returns an [Invalid] unless the default queue type is one of RabbitMQ's.
+func (v *Vhost) CheckQueueType() error {
+	if !slices.Contains([]QueueType{Classic, Quorum, Stream}, v.QueueType()) {
+		return Invalid.Errorf("unsupported default queue type '%s' for vhost '%s'", v.DefaultQueueType, v.Name)
+	}
+	return nil
+}
+
 // SameSettings reports whether declaring other would change nothing.
 func (v *Vhost) SameSettings(other *Vhost) bool {
 	return v.Description == other.Description && slices.Equal(v.Tags, other.Tags) && v.QueueType() == other.QueueType()

@@ -34,6 +34,8 @@ func (n *Node) openBroker(ctx context.Context) (topology.Broker, error) {
 	switch name := n.settings.Management.Broker; name {
 	case config.BrokerEmbedded:
 		return n.openEmbedded(ctx)
+	case config.BrokerRabbitMQ:
+		return n.openRabbitMQ(ctx), nil
 	default:
 		return nil, fmt.Errorf("unknown broker %q", name)
 	}
