@@ -30,7 +30,7 @@ func (l *loader) checkNotCutShort(f *file, text string) {
 	if err != nil {
 		l.fail(err)
 	} else if lost := lostRestriction(whole.Root, f.document.Root); lost != nil {
-		l.fail(f.at(lost).Errorf("the file now ends before this line, as if it was cut short, and so allows more; "+
+		l.fail(f.at(lost).Errorf("the file now ends before this line, as if it was cut short, and so allows more; " +
 			"if that is meant, add a comment at its end"))
 	}
 }
