@@ -16,8 +16,9 @@ REAL_PACKAGES = $(shell grep -rlE --include='*_test.go' '^//go:build (.* )?real\
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/mqgate ./cmd/mqgate
 
-run:
-	go run ./internal/demo
+run: build
+	CGO_ENABLED=0 go build -trimpath -o bin/demo ./internal/demo
+	@exec bin/demo
 
 test:
 	go test -shuffle=on ./...
