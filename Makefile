@@ -45,4 +45,5 @@ fuzz:
 	done
 
 bench:
-	go run ./bench
+	.ci/install nginx opa jq rabbitmq
+	go run ./bench $(SUITES)

@@ -1,0 +1,147 @@
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/mqgate/mqgate/bench/internal/load"
+	"github.com/mqgate/mqgate/bench/internal/report"
+	"github.com/mqgate/mqgate/bench/internal/rig"
+)
+
+const connections = 64
+
+// contender is a server under load, made of one process or several.
+type contender struct {
+	name      string
+	address   string
+	processes []*rig.Process
+	// recorded, if set, counts the decisions that it logged. It is called after the stop.
+	recorded func() (int, error)
+
+	client *load.Client
+	// sent counts all requests, and timed those in turns.
+	sent, timed int
+	// warm is its CPU time when the turns began, and inTurns what they took.
+	warm, inTurns time.Duration
+	// background is the µs for each request that it spent outside its turns and on stopping.
+	background float64
+}
+
+func (c *contender) cpu() (total time.Duration) {
+	for _, process := range c.processes {
+		total += process.CPU()
+	}
+	return total
+}
+
+// warmUp connects and sends each request once.
+func (c *contender) warmUp(connections int, requests ...[]load.Request) (err error) {
+	if c.client, err = load.Dial(load.Target{Address: c.address}, connections); err != nil {
+		return err
+	}
+	for _, list := range requests {
+		result, err := c.client.Once(list)
+		if err != nil {
+			return fmt.Errorf("%s: %w", c.name, err)
+		}
+		c.sent += result.Requests
+	}
+	// What the warm-up left for later is not the turns' cost.
+	for start := time.Now(); time.Since(start) < 10*time.Second; {
+		before := c.cpu()
+		time.Sleep(settleTime)
+		if c.warm = c.cpu(); c.warm-before < settleTime/50 {
+			break
+		}
+	}
+	return nil
+}
+
+const settleTime = 500 * time.Millisecond
+
+// series is one contender's turns on one workload.
+type series struct {
+	contender *contender
+	requests  []load.Request
+
+	micros, perSecond, p99Millis, busy []float64
+}
+
+func (s *series) takeTurn(length time.Duration) error {
+	c := s.contender
+	before := c.cpu()
+	result, err := c.client.For(s.requests, length)
+	if err != nil {
+		return fmt.Errorf("%s: %w", c.name, err)
+	}
+	used := c.cpu() - before
+	c.sent, c.timed, c.inTurns = c.sent+result.Requests, c.timed+result.Requests, c.inTurns+used
+	s.micros = append(s.micros, micros(used)/float64(result.Requests))
+	s.perSecond = append(s.perSecond, result.PerSecond())
+	s.p99Millis = append(s.p99Millis, micros(result.P99)/1000)
+	s.busy = append(s.busy, 100*used.Seconds()/result.Elapsed.Seconds())
+	return nil
+}
+
+func micros(d time.Duration) float64 { return d.Seconds() * 1e6 }
+
+// alternate gives each series its turns, and then stops the contenders.
+func (s *session) alternate(all ...*series) error {
+	for range s.Rounds {
+		for _, one := range all {
+			if err := one.takeTurn(s.Turn); err != nil {
+				return err
+			}
+		}
+	}
+	for _, one := range all {
+		if err := one.contender.stop(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// stop ends the contender, charges what it did outside its turns, and checks its log.
+func (c *contender) stop() error {
+	if c.client == nil {
+		return nil
+	}
+	c.client.Close()
+	c.client = nil
+	total := c.cpu()
+	if c.recorded != nil {
+		// Only mqgate has work left to do at its stop: compressing and syncing.
+		c.processes[0].Stop()
+		total = c.cpu()
+	}
+	c.background = max(0, micros(total-c.warm-c.inTurns)/float64(c.timed))
+	if c.recorded == nil {
+		return nil
+	}
+	recorded, err := c.recorded()
+	if err == nil && recorded != c.sent {
+		err = fmt.Errorf("%s answered %d requests and recorded %d", c.name, c.sent, recorded)
+	}
+	return err
+}
+
+// cost is the µs of CPU for a request in each round, background work included.
+func (s *series) cost() []float64 {
+	cost := make([]float64, len(s.micros))
+	for i, inTurn := range s.micros {
+		cost[i] = inTurn + s.contender.background
+	}
+	return cost
+}
+
+func (s *series) String() string {
+	return fmt.Sprintf("%s %.1f µs, %.0f/s, p99 %.1f ms, %.0f%% busy", s.contender.name,
+		report.Median(s.cost()), report.Median(s.perSecond), report.Median(s.p99Millis), report.Median(s.busy))
+}
+
+// compare reports how many times the CPU of b that a takes.
+func (s *session) compare(name string, a, b *series, target report.Target) {
+	s.report.Add(report.Row{Name: name, Rounds: report.Ratios(a.cost(), b.cost()), Target: target, Detail: a.String() + " | " + b.String()})
+}

@@ -1,0 +1,165 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/mqgate/mqgate/bench/internal/load"
+	"github.com/mqgate/mqgate/bench/internal/report"
+	"github.com/mqgate/mqgate/bench/internal/rig"
+)
+
+func (s *session) besideProxy() error {
+	s.report.Section("The gateway's CPU for a small request, as a multiple of a bare fasthttp proxy's")
+	for _, p := range policies {
+		target := report.AtMost(1.5)
+		if p == shippedPolicy {
+			target = report.AtMost(1.25)
+		}
+		w := newWorld(usualSize, fixedSeed)
+		workloads := map[string][]load.Request{}
+		for _, op := range smallOperations {
+			workloads[op.name] = w.requests(op)
+		}
+		if err := s.raceProxy(w, p, target, workloads, push.name, pop.name, ack.name); err != nil {
+			return err
+		}
+	}
+	w, name := newWorld(usualSize, s.Seed), fmt.Sprint("all three, seed ", s.Seed)
+	return s.raceProxy(w, shippedPolicy, report.AtMost(1.25), map[string][]load.Request{name: w.requests(smallOperations...)}, name)
+}
+
+func (s *session) largePush() error {
+	s.report.Section("The gateway's CPU for a large push, as a multiple of a bare fasthttp proxy's")
+	for _, p := range policies {
+		w := newWorld(usualSize, fixedSeed)
+		op := w.batch()
+		var requests []load.Request
+		for _, k := range w.keys[:2*len(w.tenants)] {
+			requests = append(requests, op.make("mqgate", k.secret, w.tenants[0].queues[len(requests)%2]))
+		}
+		if err := s.raceProxy(w, p, report.AtMost(2), map[string][]load.Request{op.name: requests}, op.name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// raceProxy has mqgate and the bare proxy take turns on the named workloads.
+func (s *session) raceProxy(w *world, p policy, target report.Target, workloads map[string][]load.Request, names ...string) error {
+	upstream, err := startBroker()
+	if err != nil {
+		return err
+	}
+	defer upstream.stop()
+	defer s.rig.Clear()
+	gate, err := s.startGateway(rig.ServerCore, w, p, upstream)
+	if err != nil {
+		return err
+	}
+	proxy, err := s.startPeer("proxy", upstream, nil)
+	if err != nil {
+		return err
+	}
+	var all []*series
+	var lists [][]load.Request
+	for _, name := range names {
+		lists = append(lists, workloads[name])
+		all = append(all, &series{contender: &gate.contender, requests: workloads[name]}, &series{contender: proxy, requests: workloads[name]})
+	}
+	for _, c := range []*contender{&gate.contender, proxy} {
+		if err := c.warmUp(connections, lists...); err != nil {
+			return err
+		}
+	}
+	if err := s.alternate(all...); err != nil {
+		return err
+	}
+	for i, name := range names {
+		s.compare(name+", "+p.name, all[2*i], all[2*i+1], target)
+	}
+	return nil
+}
+
+func (s *session) besideOPA() error {
+	s.report.Section("The CPU of OPA-based gateways for small pushes, pops and acks, as a multiple of mqgate's")
+	for _, p := range policies {
+		if err := s.raceOPA(p); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *session) raceOPA(p policy) error {
+	w := newWorld(usualSize, fixedSeed)
+	upstream, err := startBroker()
+	if err != nil {
+		return err
+	}
+	defer upstream.stop()
+	defer s.rig.Clear()
+	files, err := w.peerFiles(p)
+	if err != nil {
+		return err
+	}
+	gate, err := s.startGateway(rig.ServerCore, w, p, upstream)
+	if err != nil {
+		return err
+	}
+	embedded, err := s.startPeer("embedded-opa", upstream, files)
+	if err != nil {
+		return err
+	}
+	nginx, err := s.startNginx(w, upstream, files)
+	if err != nil {
+		return err
+	}
+	requests := w.requests(smallOperations...)
+	var all []*series
+	for _, c := range []*contender{&gate.contender, nginx, embedded} {
+		if err := w.checkRefusals(c, p); err != nil {
+			return err
+		}
+		// The peers remember nothing, so a short warm-up does for them.
+		warmUp := requests
+		if c != &gate.contender {
+			warmUp = requests[:3000]
+		}
+		if err := c.warmUp(connections, warmUp); err != nil {
+			return err
+		}
+		all = append(all, &series{contender: c, requests: requests})
+	}
+	if err := s.alternate(all...); err != nil {
+		return err
+	}
+	s.compare("nginx and an OPA server, "+p.name, all[1], all[0], report.AtLeast(12))
+	s.compare("fasthttp with OPA inside, "+p.name, all[2], all[0], report.AtLeast(3.5))
+	return nil
+}
+
+// checkRefusals makes sure that a contender really decides.
+func (w *world) checkRefusals(c *contender, p policy) error {
+	refused := []load.Request{pop.make("mqgate", "qk_live_unknown", "mail")}
+	for _, k := range w.keys {
+		if len(k.grants) > 0 && k.grants[0].Object == "queue:*.audit" {
+			refused = append(refused, push.make("mqgate", k.secret, "mail.audit"))
+			break
+		}
+	}
+	if p == namePolicy {
+		refused = append(refused, pop.make("mqgate", w.keys[0].secret, "payroll.eu"))
+	}
+	for _, request := range refused {
+		client, err := load.Dial(load.Target{Address: c.address}, 1)
+		if err != nil {
+			return err
+		}
+		request.Want = &load.Want{Statuses: []int{401, 403}}
+		_, err = client.Once([]load.Request{request})
+		if client.Close(); err != nil {
+			return fmt.Errorf("%s: %w", c.name, err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+
+	"github.com/mqgate/mqgate/bench/internal/rig"
+	"github.com/mqgate/mqgate/engine"
+	"github.com/mqgate/mqgate/engine/audit"
+)
+
+// mqgate is a running node.
+type mqgate struct {
+	contender
+	dir, admin string
+}
+
+// startMqgate serves a policy and settings, of which one listener is on address.
+// Everything that the settings leave out has its default.
+func (s *session) startMqgate(cores rig.Cores, address, settings string, policy engine.Files) (*mqgate, error) {
+	m := &mqgate{contender: contender{name: "mqgate", address: address}, admin: rig.FreeAddress()}
+	files := map[string]string{"mqgate.toml": fmt.Sprintf("policy_dir = \"policies\"\n[admin]\nlisten = %q\n%s", m.admin, settings)}
+	for name, text := range policy {
+		files["policies/"+name] = text
+	}
+	if address == "" {
+		m.address = m.admin
+	}
+	var err error
+	if m.dir, err = s.rig.Folder("mqgate", files); err != nil {
+		return nil, err
+	}
+	process, err := s.rig.Start(cores, m.dir, m.address, s.rig.Mqgate, "serve")
+	m.processes, m.recorded = []*rig.Process{process}, m.countDecisions
+	return m, err
+}
+
+func (s *session) startGateway(cores rig.Cores, w *world, p policy, upstream *broker) (*mqgate, error) {
+	files, err := w.policyFiles(p)
+	if err != nil {
+		return nil, err
+	}
+	address := rig.FreeAddress()
+	settings := fmt.Sprintf("[gateway]\nenable = true\nlisten = %q\nupstream = \"http://%s\"\nmax_parked_pops = 20_000\n", address, upstream.address)
+	return s.startMqgate(cores, address, settings+w.tenantSettings(), files)
+}
+
+func (m *mqgate) auditDir() string { return filepath.Join(m.dir, "data", "audit") }
+
+func (m *mqgate) countDecisions() (count int, err error) {
+	for _, err := range audit.NewReader(m.auditDir()).Records(context.Background(), audit.Filter{Result: audit.Allowed}) {
+		if err != nil {
+			return 0, err
+		}
+		count++
+	}
+	return count, nil
+}
