@@ -90,6 +90,8 @@ func (h *handler) failedLogin(otherwise failure) failure {
 	case errors.Is(err, authn.ErrMissing):
 		header.Set(fasthttp.HeaderWWWAuthenticate, `Basic realm="RabbitMQ Management"`)
 		return failure{Status: fasthttp.StatusUnauthorized}
+	case errors.Is(err, authn.ErrMalformed) && !strings.HasPrefix(strings.ToLower(string(h.call.Authorization())), "bearer "):
+		return malformed // RabbitMQ can read a bearer token, so it only turns that down
 	case errors.Is(err, authn.ErrBusy):
 		header.Set(fasthttp.HeaderRetryAfter, "1")
 		return unavailable(authn.ErrBusy.Error())
