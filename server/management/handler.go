@@ -1,8 +1,10 @@
 package management
 
 import (
+	"errors"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/valyala/fasthttp"
@@ -86,7 +88,18 @@ func (h *handler) fromAnotherSite() bool {
 	}) != nil
 }
 
-func (*handler) Admit() error { return nil }
+func (h *handler) Admit() error {
+	if h.endpoint.changes && !h.call.Route.Partial && slices.ContainsFunc(h.call.Objects, hasLineBreak) {
+		return &engine.Rejection{Refusal: server.BadRequest, Message: errLineBreak.Error()}
+	}
+	return nil
+}
+
+// RabbitMQ drops line breaks from the names in a change, and would then act on
+// another object than the one that the policy was asked about.
+func hasLineBreak(object engine.Object) bool { return strings.ContainsAny(object.Name, "\r\n") }
+
+var errLineBreak = errors.New("a name may not hold a line break")
 
 func (h *handler) Serve() {
 	h.endpoint.serve(h)

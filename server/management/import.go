@@ -8,6 +8,7 @@ import (
 	"io"
 	"mime"
 	"mime/multipart"
+	"slices"
 	"time"
 
 	"github.com/valyala/fasthttp"
@@ -95,6 +96,10 @@ func describe[T any](h *handler, entries []definitions.Entry[T], does func(*T) (
 			continue
 		}
 		vhost, objects := does(&entries[i].Value)
+		if slices.ContainsFunc(objects, hasLineBreak) {
+			entries[i].Err = errLineBreak
+			continue
+		}
 		for _, object := range objects {
 			object.Vhost = vhost
 			place, known := h.upload.asked[object]

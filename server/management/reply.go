@@ -91,7 +91,9 @@ func (h *handler) failedLogin(otherwise failure) failure {
 		header.Set(fasthttp.HeaderWWWAuthenticate, `Basic realm="RabbitMQ Management"`)
 		return failure{Status: fasthttp.StatusUnauthorized}
 	case errors.Is(err, authn.ErrMalformed) && !strings.HasPrefix(strings.ToLower(string(h.call.Authorization())), "bearer "):
-		return malformed // RabbitMQ can read a bearer token, so it only turns that down
+		// RabbitMQ can read a bearer token, and turns that down like a wrong password.
+		header.Del(fasthttp.HeaderAllow)
+		return malformed
 	case errors.Is(err, authn.ErrBusy):
 		header.Set(fasthttp.HeaderRetryAfter, "1")
 		return unavailable(authn.ErrBusy.Error())
