@@ -1,0 +1,105 @@
+package management_test
+
+import "testing"
+
+const durable = `{"durable":true}`
+
+type step struct {
+	method, target, body string
+	status               int
+	text                 string
+}
+
+func (g *gate) run(name string, steps []step) {
+	g.t.Helper()
+	for _, s := range steps {
+		g.as(name).Do(s.method, s.target, s.body).Expect(s.status, s.text)
+	}
+}
+
+func TestDeclaringAndDeleting(t *testing.T) {
+	g := startFilled(t, setup{})
+	g.run("root", []step{
+		{"PUT", "/api/queues/test/q", `{"durable":"true","arguments":[]}`, 201, ""},
+		{"PUT", "/api/queues/test/q", durable, 204, ""},
+		{"PUT", "/api/queues/test/q", `{"durable":true,"auto_delete":true}`, 400, "inequivalent arg 'auto_delete' for queue 'q' in vhost 'test': received 'true' but current is 'false'"},
+		{"PUT", "/api/queues/test/q", `{"durable":true,"arguments":{"x-message-ttl":5}}`, 400, "received the value '5' of type 'long' but current is none"},
+		{"PUT", "/api/queues/test/q2", `[]`, 400, "not_json"},
+		{"PUT", "/api/queues/test/a%0Ab", durable, 400, "line break"},
+		{"PUT", "/api/queues/test/amq.mine", durable, 401, accessRefused},
+		{"PUT", "/api/queues/missing/q", durable, 404, objectNotFound},
+		{"PUT", "/api/exchanges/test/x", "", 201, ""},
+		{"GET", "/api/exchanges/test/x", "", 200, `"type":"direct","durable":false`},
+		{"PUT", "/api/exchanges/test/x", `{"type":"topic"}`, 400, "inequivalent arg 'type'"},
+		{"PUT", "/api/exchanges/test/amq.default", "", 401, accessRefused},
+		{"DELETE", "/api/exchanges/test/amq.direct", "", 401, accessRefused},
+
+		{"POST", "/api/bindings/test/e/x/q/q", `{"routing_key":"a.#"}`, 201, ""},
+		{"POST", "/api/bindings/test/e/x/q/missing", "", 404, objectNotFound},
+		{"POST", "/api/bindings/test/e/amq.default/q/q", "", 401, accessRefused},
+		{"DELETE", "/api/bindings/test/e/amq.default/q/q/q", "", 401, accessRefused},
+		{"GET", "/api/bindings/test/e/x/q/q/a.%23", "", 200, `"routing_key":"a.#"`},
+		{"DELETE", "/api/exchanges/test/x?if-unused=true", "", 400, "in use"},
+		{"DELETE", "/api/queues/test/q/contents", "", 204, ""},
+		{"DELETE", "/api/queues/test/q?if-empty=true", "", 204, ""},
+		{"GET", "/api/exchanges/test/x/bindings/source", "", 200, "[]"},
+		{"DELETE", "/api/exchanges/test/x?if-unused=true", "", 204, ""},
+		{"DELETE", "/api/exchanges/test/x", "", 404, objectNotFound},
+
+		{"PUT", "/api/vhosts/quorum", `{"default_queue_type":"quorum","tags":"a,b"}`, 201, ""},
+		{"PUT", "/api/queues/quorum/q", durable, 201, ""},
+		{"GET", "/api/queues/quorum/q", "", 200, `"type":"quorum"`},
+		{"DELETE", "/api/vhosts/quorum", "", 204, ""},
+		{"GET", "/api/queues/quorum", "", 404, objectNotFound},
+	})
+	g.expectOutcome(g.as("root").Do("DELETE", "/api/queues/test/scratch", ""), `"status":204`, `"applied":1`)
+	g.expectOutcome(g.as("root").Do("DELETE", "/api/queues/test/scratch", ""), `"status":404`, `"unapplied":1`)
+	g.as("root").Header("Sec-Fetch-Site", "cross-site").Do("DELETE", "/api/vhosts/prod", "").Expect(403)
+}
+
+func TestLocationLeadsToTheBinding(t *testing.T) {
+	g := startFilled(t, setup{})
+	admin := g.as("root")
+	for body, want := range map[string]string{
+		`{}`:                      "scratch/~",
+		`{"routing_key":"a.#"}`:   "scratch/a.%2523",
+		`{"routing_key":"a b"}`:   "scratch/a%2Bb",
+		`{"routing_key":"a+b~/"}`: "scratch/a%252Bb%257E%252F",
+		`{"routing_key":"k","arguments":{"a":1}}`: "scratch/k~Ajat_Q",
+	} {
+		location := admin.Post("/api/bindings/test/e/amq.topic/q/scratch", body).Expect(201).Header.Get("Location")
+		expectEqual(t, body, location, want)
+		for _, method := range []struct {
+			name   string
+			status int
+		}{{"GET", 200}, {"DELETE", 204}, {"DELETE", 404}} {
+			admin.Do(method.name, "/api/bindings/test/e/amq.topic/q/"+location, "").Expect(method.status)
+		}
+	}
+}
+
+func TestPatternsBindWrites(t *testing.T) {
+	g := startFilled(t, setup{users: user("app", `"management"`, entry("prod", `configure = "^(?!payroll)(app|tmp)\\.", write = "app\\.|events", read = "^app\\.|events"`))})
+	spillingTo := func(argument, exchange string) string {
+		return `{"durable":true,"arguments":{"` + argument + `":"` + exchange + `"}}`
+	}
+	g.run("app", []step{
+		{"PUT", "/api/queues/prod/app.new", durable, 201, ""},
+		{"PUT", "/api/queues/prod/other", durable, 401, accessRefused},
+		{"PUT", "/api/queues/prod/app.dl", spillingTo("x-dead-letter-exchange", "events"), 201, ""},
+		{"PUT", "/api/queues/prod/app.dl2", spillingTo("x-dead-letter-exchange", "archive"), 401, accessRefused},
+		{"PUT", "/api/queues/prod/app.dl3", spillingTo("x-dead-letter-exchange", ""), 401, accessRefused},
+		{"PUT", "/api/queues/prod/tmp.unreadable", spillingTo("x-dead-letter-exchange", "events"), 401, accessRefused},
+		{"PUT", "/api/exchanges/prod/app.x", spillingTo("alternate-exchange", "events"), 201, ""},
+		{"PUT", "/api/exchanges/prod/app.y", spillingTo("alternate-exchange", "archive"), 401, accessRefused},
+		{"POST", "/api/bindings/prod/e/events/q/app.new", "", 201, ""},
+		{"POST", "/api/bindings/prod/e/archive/q/app.new", "", 401, accessRefused},
+		{"POST", "/api/bindings/prod/e/events/q/payroll.eu", "", 401, accessRefused},
+		{"DELETE", "/api/bindings/prod/e/events/q/payroll.eu/pay", "", 401, accessRefused},
+		{"DELETE", "/api/queues/prod/payroll.eu/contents", "", 401, accessRefused},
+		{"DELETE", "/api/queues/prod/app.new/contents", "", 204, ""},
+		{"DELETE", "/api/queues/prod/payroll.eu", "", 401, accessRefused},
+		{"DELETE", "/api/queues/prod/app.new", "", 204, ""},
+	})
+	expectList(t, g.as("root"), "/api/queues/prod", "app.dl", "app.orders", "app.retry", "payroll.eu")
+}
