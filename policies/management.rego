@@ -34,7 +34,7 @@ verdict := answer.refuse("object_not_found", "no such route") if {
 	input.route.class == "write"
 	input.resource.permitted == false
 } else := answer.objection(_object_refusal) if {
-	input.resource
+	input.action # set whenever there is an object; reading the name would cost an evaluation a row
 } else := objection if {
 	objection := answer.objection("access_refused")
 } else := object.union(answer.permit("the user's tag shows all totals", _object_refusal), {"unfiltered": true}) if {

@@ -76,6 +76,12 @@ test_an_objection_hides_an_object_and_refuses_a_request if {
 	ask.objected(_request("read", _alice, "prod")) == "access_refused"
 }
 
+test_vhosts_are_for_administrators_and_an_objection_refuses_their_deletion if {
+	ask.outcome(_request("vhost_admin", _alice, "prod")) == "not_administrator"
+	ask.outcome(object.union(_request("vhost_admin", _root, "test"), _queue)) == "allow"
+	ask.objected(object.union(_request("vhost_admin", _root, "test"), _queue)) == "access_refused"
+}
+
 test_monitoring_widens_the_totals_and_no_list if {
 	monitor := object.union(_alice, {"tags": ["monitoring"]})
 	ask.decision(_request("overview", monitor, ""), set()).unfiltered
