@@ -22,9 +22,9 @@ type TokenOptions struct {
 	JWKSURL string
 	// Algorithms defaults to HMAC for a secret, and to all others for a key set.
 	Algorithms []string
-	// The names of claims, each by default the word itself: "tenant", "role",
-	// "groups", "tags". Dots lead into objects, as in "realm_access.roles".
-	TenantClaim, RoleClaim, GroupsClaim, TagsClaim string
+	// The names of claims, by default "groups" and "tags". Dots lead into
+	// objects, as in "realm_access.roles".
+	GroupsClaim, TagsClaim string
 }
 
 // Tokens holds each listener's token settings. Nil accepts no token.

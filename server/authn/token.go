@@ -183,8 +183,8 @@ func (v *verifier) admit(jwt *jwt, keys *keySet) (*token, error) {
 		if t.principal.Name == "" {
 			return nil, invalid("the token has no subject")
 		}
-		t.tenant = jwt.text(cmp.Or(v.options.TenantClaim, "tenant"))
-		t.principal.Role = jwt.text(cmp.Or(v.options.RoleClaim, "role"))
+		t.tenant = jwt.text("tenant")
+		t.principal.Role = jwt.text("role")
 	case adminSection:
 		t.principal.Tags = jwt.list(cmp.Or(v.options.TagsClaim, "tags"))
 	case managementSection:

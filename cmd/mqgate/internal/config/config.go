@@ -121,9 +121,11 @@ type Token struct {
 	Audience    string
 	Algorithms  []string
 	GroupsClaim string
-	JWKSURL     string
-	JWKSFile    string
-	Secret      Secret
+	// TagsClaim is set for the admin listener only.
+	TagsClaim string
+	JWKSURL   string
+	JWKSFile  string
+	Secret    Secret
 }
 
 // Admin is the listener for health, metrics, decisions and the console.

@@ -43,7 +43,7 @@ func (l *loader) readListeners(top *section) {
 
 func (l *loader) readAdmin(s *section) {
 	defer s.close()
-	l.config.Admin = Admin{Listen: s.address("listen", "127.0.0.1:8181"), Token: readToken(s.section("token"))}
+	l.config.Admin = Admin{Listen: s.address("listen", "127.0.0.1:8181"), Token: readAdminToken(s.section("token"))}
 	names := make(claims[string])
 	s.each("users", func(entry *section) {
 		l.contents.Admins = append(l.contents.Admins, readLogin(entry, identity.KindAdmin, names))

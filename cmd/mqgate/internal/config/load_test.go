@@ -69,7 +69,7 @@ func TestEverySettingArrives(t *testing.T) {
 		Cluster: Cluster{secret("postgres://mqgate:hunter2@127.0.0.1:5432/mqgate"), secret("redis://127.0.0.1:6379")},
 		TLS:     TLS{TLSMutual, at("cert.pem"), at("key.pem"), at("ca.pem")},
 		Admin: Admin{"0.0.0.0:1", &Token{
-			Issuer: issuer, Audience: "console", GroupsClaim: "groups", JWKSURL: issuer + "/keys",
+			Issuer: issuer, Audience: "console", TagsClaim: "tags", GroupsClaim: "groups", JWKSURL: issuer + "/keys",
 			Algorithms: strings.Fields("RS256 RS384 RS512 PS256 PS384 PS512 ES256 ES384 ES512 EdDSA"),
 		}},
 		Management: Management{true, "[::1]:2", BrokerRabbitMQ, APIExtended, nil},

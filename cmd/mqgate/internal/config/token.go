@@ -9,6 +9,15 @@ import (
 // guessed offline from any token.
 const minSecretBytes = 32
 
+func readAdminToken(s *section) *Token {
+	tagsClaim := s.text("tags_claim", "tags")
+	token := readToken(s)
+	if token != nil {
+		token.TagsClaim = tagsClaim
+	}
+	return token
+}
+
 func readToken(s *section) *Token {
 	defer s.close()
 	token := &Token{

@@ -72,7 +72,7 @@ func readToken(settings *config.Token) (options *authn.TokenOptions, err error) 
 	}
 	options = &authn.TokenOptions{
 		Issuer: settings.Issuer, Audience: settings.Audience, Algorithms: settings.Algorithms,
-		GroupsClaim: settings.GroupsClaim, JWKSURL: settings.JWKSURL,
+		GroupsClaim: settings.GroupsClaim, TagsClaim: settings.TagsClaim, JWKSURL: settings.JWKSURL,
 	}
 	if settings.Secret.IsSet() {
 		options.Secret = []byte(settings.Secret.Reveal())

@@ -1,0 +1,210 @@
+package serving
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/mqgate/mqgate/internal/testgate"
+)
+
+const grants = "policies/grants.csv"
+
+func denyRule(condition string) string {
+	return "package mqgate.custom\n\ndeny contains \"the site's rule\" if {\n\t" + condition + "\n}\n"
+}
+
+func hiding(queue string) string { return denyRule(fmt.Sprintf("input.resource.name == %q", queue)) }
+
+func visible(gate *testgate.Gate) string {
+	var queues []struct{ Name string }
+	bob(gate).Get("/api/queues").Expect(200).JSON(&queues)
+	return fmt.Sprint(queues)
+}
+
+func awaitVisible(t *testing.T, gate *testgate.Gate, want string) {
+	t.Helper()
+	testgate.Eventually(t, "bob sees "+want, func() bool { return visible(gate) == want })
+}
+
+func startWithQueues(t *testing.T, files testgate.Files, queues ...string) *testgate.Gate {
+	t.Helper()
+	gate := testgate.Start(t, ownPolicy+management+users, testgate.Policy(t), files)
+	declare(gate, queues...)
+	return gate
+}
+
+func TestRuleGoesLiveHoweverItIsSaved(t *testing.T) {
+	t.Parallel()
+	gate := startWithQueues(t, nil, "a", "b")
+	gate.Write("policies/site.rego", hiding("a"))
+	awaitVisible(t, gate, "[{b}]")
+	check(t, os.WriteFile(gate.Path("policies/site.rego"), []byte("\ufeff"+strings.ReplaceAll(hiding("b"), "\n", "\r\n")), 0o600))
+	awaitVisible(t, gate, "[{a}]")
+	check(t, os.Remove(gate.Path("policies/site.rego")))
+	awaitVisible(t, gate, "[{a} {b}]")
+	gate.Write("policies/team/deep/site.rego", hiding("a"))
+	awaitVisible(t, gate, "[{b}]")
+}
+
+func TestEverySwapOfAConfigMapGoesLive(t *testing.T) {
+	t.Parallel()
+	gate := testgate.New(t, ownPolicy+management+users)
+	mount := func(version, rule string) {
+		files := testgate.Policy(t)
+		files["policies/site.rego"] = rule
+		for path, content := range files {
+			name := strings.TrimPrefix(path, "policies/")
+			gate.Write("policies/"+version+"/"+name, content)
+			top, _, _ := strings.Cut(name, "/")
+			if err := os.Symlink("..data/"+top, gate.Path("policies/"+top)); !os.IsExist(err) {
+				check(t, err)
+			}
+		}
+		previous, _ := os.Readlink(gate.Path("policies/..data"))
+		check(t, os.Symlink(version, gate.Path("policies/..data_tmp")))
+		check(t, os.Rename(gate.Path("policies/..data_tmp"), gate.Path("policies/..data")))
+		if previous != "" {
+			check(t, os.RemoveAll(gate.Path("policies/"+previous)))
+		}
+	}
+	mount("..2025_01", hiding("none"))
+	gate.Start()
+	declare(gate, "a", "b")
+	mount("..2025_02", hiding("a"))
+	awaitVisible(t, gate, "[{b}]")
+	mount("..2025_03", hiding("b"))
+	awaitVisible(t, gate, "[{a}]")
+}
+
+func TestBrokenFileKeepsTheLastGoodState(t *testing.T) {
+	t.Parallel()
+	gate := startWithQueues(t, nil, "a", "b")
+	gate.Write("policies/site.rego", hiding("a"))
+	gate.Reload()
+	for _, test := range []struct{ file, content, part, message string }{
+		{"policies/site.rego", "package mqgate.custom\n\ndeny[\"old\"] {\n\ttrue\n}\n", "policy", "site.rego:3"},
+		{"policies/site.rego", denyRule(`"x" in input.principal.tag`), "policy", "site.rego:4"},
+		{grants, "p, member, *, *, *, allow\np, user:bob, vhost:v, queue:a,b, read, deny\n", "policy", "grants.csv:2"},
+		{"mqgate.toml", "data_dir = 'data'\nenabel = true\n", "config", "mqgate.toml:2"},
+	} {
+		good, failures := gate.Read(test.file), gate.Metric("mqgate_reload_failures_total")
+		gate.Write(test.file, test.content)
+		gate.Reload()
+		gate.AwaitLog(test.message)
+		if gate.Metric("mqgate_reload_stale", `"`+test.part+`"`) != 1 || gate.Metric("mqgate_reload_failures_total") <= failures {
+			t.Errorf("%s: the metrics do not show it", test.message)
+		}
+		if got := visible(gate); got != "[{b}]" {
+			t.Errorf("%s: bob sees %s", test.message, got)
+		}
+		if result := gate.Run("check"); result.Code == 0 || !strings.Contains(result.Stdout+result.Stderr, test.message) {
+			t.Errorf("%s: check gave %+v", test.message, result)
+		}
+		if gate.Write(test.file, good); !gate.Reload() {
+			t.Errorf("%s: the mended file did not reload", test.message)
+		}
+	}
+}
+
+func TestKeyIsRevokedWhileThePolicyIsBroken(t *testing.T) {
+	t.Parallel()
+	_, tenants := gateway(t)
+	gate := testgate.Start(t, ownPolicy+tenants, testgate.Policy(t))
+	gate.Write("policies/site.rego", "not rego")
+	gate.Configure(ownPolicy + strings.Replace(tenants, testgate.KeyHash(acmeKey), testgate.KeyHash("qk_new"), 1))
+	awaitStatus(t, gate.Gateway.Bearer(acmeKey), pop, 401)
+}
+
+func TestReloadNeverWidensTheLoginMode(t *testing.T) {
+	t.Parallel()
+	open, tokens := management+"authentication = false\n", management+tokenSection("management", "secret = '"+secret+"'")
+	gate := testgate.Start(t, open)
+	anyone, holder := gate.Management.Basic("any", "one"), gate.Management.Basic("", testgate.Token(t, secret, claimsFor("management")))
+	for i, step := range []struct {
+		config               string
+		anyone, holder, root int
+	}{
+		{open, 200, 200, 200},
+		{tokens, 401, 200, 401},
+		{open, 401, 401, 401},
+		{open + users, 401, 401, 200},
+		{open, 401, 401, 401},
+		{tokens, 401, 401, 401},
+	} {
+		gate.Configure(step.config)
+		gate.Reload()
+		got := [3]int{anyone.Get(overview).Status, holder.Get(overview).Status, root(gate).Get(overview).Status}
+		if want := [3]int{step.anyone, step.holder, step.root}; got != want {
+			t.Errorf("step %d: got %v, want %v", i, got, want)
+		}
+	}
+	gate.Restart()
+	holder.Get(overview).Expect(200)
+}
+
+func TestNoRequestFailsDuringReloads(t *testing.T) {
+	t.Parallel()
+	gate := startWithQueues(t, nil, "a")
+	var stop atomic.Bool
+	var asking sync.WaitGroup
+	defer asking.Wait()
+	defer stop.Store(true)
+	asking.Go(func() {
+		for sent := 0; !stop.Load() && sent < 20_000; sent++ {
+			if reply, err := bob(gate).Try("GET", "/api/queues/v/a", ""); err != nil || reply.Status != 200 {
+				t.Errorf("got %+v, %v", reply, err)
+				return
+			}
+		}
+	})
+	for i := range 3 {
+		if gate.Write("policies/site.rego", hiding(fmt.Sprint("q", i))); !gate.Reload() {
+			t.Error("the rule did not load")
+		}
+	}
+}
+
+func TestRoleAddedAndRemovedFlipsARequest(t *testing.T) {
+	t.Parallel()
+	const base = "p, tag:administrator, vhost:*, *, *, allow\np, role:ops, vhost:v, queue:*, read, allow\n"
+	gate := startWithQueues(t, testgate.Files{grants: base}, "a")
+	for _, step := range []struct {
+		lines, visible string
+		status         int
+	}{{"", "[]", 404}, {"g, user:bob, role:ops\n", "[{a}]", 200}, {"", "[]", 404}} {
+		gate.Write(grants, base+step.lines)
+		awaitVisible(t, gate, step.visible)
+		bob(gate).Get("/api/queues/v/a").Expect(step.status)
+	}
+}
+
+func TestGrantsMatchNamesLiterallyButForStars(t *testing.T) {
+	t.Parallel()
+	gate := startWithQueues(t, testgate.Files{grants: `p, tag:administrator, vhost:*, *, *, allow
+p, user:bob, vhost:v, queue:eu.*.log, read, allow
+p, user:bob, vhost:v, queue:a*, read, allow
+p, user:bob, vhost:v, "queue:a,b", read, deny
+`}, "a", "a,b", "eu.web.log", "eu.web.pay", "euXweb.log")
+	if got := visible(gate); got != "[{a} {eu.web.log}]" {
+		t.Errorf("bob sees %s", got)
+	}
+}
+
+func TestFailingBuiltInRefusesAndIsRecorded(t *testing.T) {
+	t.Parallel()
+	_, tenants := gateway(t)
+	gate := testgate.Start(t, ownPolicy+tenants, testgate.Policy(t), testgate.Files{"policies/site.rego": denyRule("to_number(input.resource.name) > 5")})
+	acme := gate.Gateway.Bearer(acmeKey)
+	acme.Post(push, strings.Replace(pushBody, "jobs", "4", 1)).Expect(201)
+	reply := acme.Post(push, strings.Replace(pushBody, "jobs", "abc", 1))
+	if record := gate.Record(reply); reply.Status < 400 || record.Allow || !strings.Contains(record.JSON, "to_number") {
+		t.Errorf("got %d, recorded as %s", reply.Status, record.JSON)
+	}
+	if gate.Metric("mqgate_decisions_total", `outcome="error"`) != 1 {
+		t.Error("the error is not counted")
+	}
+}
