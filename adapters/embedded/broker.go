@@ -16,8 +16,12 @@ import (
 	"github.com/mqgate/mqgate/domain/topology"
 )
 
-// pollInterval is how soon a change by another node on the same database shows.
-const pollInterval = 500 * time.Millisecond
+const (
+	// pollInterval is how soon a change by another node on the same database shows.
+	pollInterval = 500 * time.Millisecond
+	// refreshTimeout stops a database that hangs from holding up writes for good.
+	refreshTimeout = 30 * time.Second
+)
 
 // Broker implements [topology.Broker].
 type Broker struct {
@@ -82,6 +86,8 @@ func (b *Broker) poll(ctx context.Context, log *slog.Logger) {
 func (b *Broker) refresh(ctx context.Context) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, refreshTimeout)
+	defer cancel()
 	if revision, err := readRevision(ctx, b.db); err != nil || revision == b.revision {
 		return err
 	}

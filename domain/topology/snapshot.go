@@ -1,9 +1,6 @@
 package topology
 
 import (
-	"crypto/sha256"
-	"encoding/binary"
-	"encoding/hex"
 	"slices"
 	"sort"
 	"strings"
@@ -42,7 +39,6 @@ type Snapshot struct {
 	Objects
 	Cluster Cluster
 
-	version       func() string
 	byDestination func() []int
 }
 
@@ -54,7 +50,6 @@ func NewSnapshot(cluster Cluster, objects Objects) *Snapshot {
 
 func sortedSnapshot(cluster Cluster, objects Objects) *Snapshot {
 	s := &Snapshot{Objects: objects, Cluster: cluster}
-	s.version = sync.OnceValue(s.hashNames)
 	s.byDestination = sync.OnceValue(s.orderByDestination)
 	return s
 }
@@ -77,36 +72,6 @@ func (s *Snapshot) With(added, removed Objects) *Snapshot {
 		Queues:    merge(s.Queues, added.Queues, removed.Queues),
 		Bindings:  merge(s.Bindings, added.Bindings, removed.Bindings),
 	})
-}
-
-// Version is a hash of the names in every row, in order. Two snapshots of one
-// version differ at most in settings and counts, so row numbers that were
-// chosen by name from one hold for the other, on any node.
-func (s *Snapshot) Version() string { return s.version() }
-
-func (s *Snapshot) hashNames() string {
-	hash := sha256.New()
-	var row []byte
-	write := func(list byte, names ...string) {
-		row = append(row[:0], list)
-		for _, name := range names {
-			row = append(binary.AppendUvarint(row, uint64(len(name))), name...)
-		}
-		hash.Write(row)
-	}
-	for _, vhost := range s.Vhosts {
-		write('v', vhost.Name)
-	}
-	for _, exchange := range s.Exchanges {
-		write('e', exchange.Vhost, exchange.Name)
-	}
-	for _, queue := range s.Queues {
-		write('q', queue.Vhost, queue.Name)
-	}
-	for _, binding := range s.Bindings {
-		write('b', binding.Vhost, binding.Source, string(binding.DestinationType), binding.Destination)
-	}
-	return hex.EncodeToString(hash.Sum(nil)[:16])
 }
 
 // Vhost returns the vhost of that name, or nil.

@@ -55,19 +55,6 @@ func TestBadArgumentsAreRefused(t *testing.T) {
 	}
 }
 
-func TestVersionFollowsNamesAlone(t *testing.T) {
-	version := func(queue topology.Queue) string {
-		return topology.NewSnapshot(topology.Cluster{}, topology.Objects{Queues: []*topology.Queue{&queue}}).Version()
-	}
-	plain := version(topology.Queue{Vhost: "a", Name: "bc"})
-	if version(topology.Queue{Vhost: "a", Name: "bc", Ready: topology.Counted(7), Durable: true}) != plain {
-		t.Error("counts and settings changed the version")
-	}
-	if version(topology.Queue{Vhost: "ab", Name: "c"}) == plain {
-		t.Error("another name has the same version")
-	}
-}
-
 func TestIndexesAgreeWithAScan(t *testing.T) {
 	name := rapid.SampledFrom([]string{"", "a", "ab", "b"})
 	kind := rapid.SampledFrom([]topology.Kind{topology.KindQueue, topology.KindExchange})

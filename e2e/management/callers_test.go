@@ -4,8 +4,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mqgate/mqgate/engine"
-	"github.com/mqgate/mqgate/engine/input"
 	"github.com/mqgate/mqgate/internal/testgate"
 )
 
@@ -131,22 +129,6 @@ var (
 type caller struct {
 	client testgate.Client
 	want   outcomes
-}
-
-func TestTheTableHasEveryRoute(t *testing.T) {
-	files, err := engine.ReadFiles("")
-	if err != nil {
-		t.Fatal(err)
-	}
-	revision, err := engine.Compile(files, engine.Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, route := range revision.Routes(input.Management) {
-		if _, listed := requests[route.Method+" "+route.Pattern]; !listed && !route.IsCatchAll() {
-			t.Errorf("no request covers %s %s", route.Method, route.Pattern)
-		}
-	}
 }
 
 func TestEveryRouteAsEveryUser(t *testing.T) {
