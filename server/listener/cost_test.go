@@ -54,11 +54,16 @@ func (*repeating) Write(p []byte) (int, error) { return len(p), nil }
 func (*repeating) Close() error                { return nil }
 
 func BenchmarkRequest(b *testing.B) {
-	handler := func(ctx *fasthttp.RequestCtx) { ctx.SetBody(ctx.Request.Body()) }
 	b.Run("fasthttp", func(b *testing.B) {
+		handler := func(ctx *fasthttp.RequestCtx) { ctx.SetBody(ctx.Request.Body()) }
 		_ = (&fasthttp.Server{Handler: handler}).ServeConn(&repeating{left: b.N})
 	})
 	b.Run("listener", func(b *testing.B) {
+		body := make([]byte, 12)
+		handler := func(ctx *fasthttp.RequestCtx) {
+			_, _ = io.ReadFull(ctx.RequestBodyStream(), body)
+			ctx.SetBody(body)
+		}
 		l := &Listener{options: Options{Handler: handler}}
 		_ = l.newServer(smallHeaderBytes).ServeConn(newConn(&repeating{left: b.N}, nil))
 	})

@@ -64,15 +64,22 @@ func (l *Listener) handle(ctx *fasthttp.RequestCtx) {
 // chunked is fasthttp's content length for a body that declares none.
 const chunked = -1
 
-func (l *Listener) expect(ctx *fasthttp.RequestCtx) (status int) {
-	status = fasthttp.StatusInternalServerError // stands after a panic
+func (l *Listener) expect(ctx *fasthttp.RequestCtx) int {
+	if l.invite(ctx) {
+		return fasthttp.StatusContinue
+	}
+	return ctx.Response.StatusCode()
+}
+
+// invite reports whether the client should send its body. If not, it has been answered.
+func (l *Listener) invite(ctx *fasthttp.RequestCtx) bool {
 	defer l.survivePanic(ctx)
 	if l.options.Authenticated == nil || l.options.Authenticated(ctx) {
-		return fasthttp.StatusContinue
+		return true
 	}
 	ctx.Request.SetBodyStream(uninvited{}, ctx.Request.Header.ContentLength())
 	l.handle(ctx)
-	return ctx.Response.StatusCode()
+	return false
 }
 
 // uninvited is the body of a client that was not told to send it.
