@@ -98,9 +98,11 @@ func (c *Call) readUpTo(stream io.Reader, total int) error {
 }
 
 func (c *Call) reserve(size int) error {
-	owner := c.Principal.String()
+	var owner string
 	if tenant := c.Principal.Tenant; tenant != nil {
 		owner = tenant.ID
+	} else {
+		owner = c.Principal.String()
 	}
 	var ok bool
 	if c.reserved, ok = c.pipeline.bodies.reserve(owner, int64(size)); !ok {

@@ -2,6 +2,7 @@ package queen_test
 
 import (
 	"bufio"
+	"net"
 	"strings"
 	"testing"
 	"time"
@@ -82,7 +83,9 @@ func BenchmarkSmallCall(b *testing.B) {
 		}
 	})
 	b.Run("HostClient", func(b *testing.B) {
-		client, ctx := &fasthttp.HostClient{Addr: fixedBroker(b), MaxIdleConnDuration: 100 * time.Millisecond}, smallPush(b)
+		dial := func(address string) (net.Conn, error) { return net.Dial("tcp", address) }
+		client := &fasthttp.HostClient{Addr: fixedBroker(b), Dial: dial, MaxIdleConnDuration: 100 * time.Millisecond}
+		ctx := smallPush(b)
 		defer client.CloseIdleConnections()
 		for b.Loop() {
 			if err := client.Do(&ctx.Request, &ctx.Response); err != nil {

@@ -29,11 +29,11 @@ func findParameter(query, name string) (found parameter, err error) {
 	for from := 0; from < len(query); {
 		pair, _, _ := strings.Cut(query[from:], "&")
 		key, value, _ := strings.Cut(pair, "=")
-		if key, err := url.QueryUnescape(key); err == nil && key == name {
+		if key, err := unescape(key); err == nil && key == name {
 			if found.given {
 				return found, badRequest("the parameter " + name + " is repeated")
 			}
-			if value, err = url.QueryUnescape(value); err != nil || !utf8.ValidString(value) {
+			if value, err = unescape(value); err != nil || !utf8.ValidString(value) {
 				return found, badRequest("the parameter " + name + " is badly escaped")
 			}
 			found = parameter{given: true, value: value, from: from, to: from + len(pair)}
@@ -41,6 +41,16 @@ func findParameter(query, name string) (found parameter, err error) {
 		from += len(pair) + 1
 	}
 	return found, nil
+}
+
+// unescape spares the usual parameter the decoder's slower look at each byte.
+func unescape(text string) (string, error) {
+	for i := range len(text) {
+		if text[i] == '%' || text[i] == '+' {
+			return url.QueryUnescape(text)
+		}
+	}
+	return text, nil
 }
 
 // DescribeQuery adds to a question the objects that its route takes from the

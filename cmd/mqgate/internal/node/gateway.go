@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"crypto/sha256"
 	"database/sql"
 	"fmt"
 	"sync"
@@ -18,7 +19,7 @@ import (
 func (n *Node) addGateway(ctx context.Context) error {
 	settings := n.settings.Gateway
 	if !settings.Enable {
-		n.revoked = func([32]byte) bool { return true } // Nobody has read which tokens are.
+		n.revoked = func([sha256.Size]byte) bool { return true } // Nobody has read which tokens are.
 		return nil
 	}
 	db, err := n.database()
