@@ -25,19 +25,25 @@ type Permission struct {
 // PatternMatches reports whether the principal's pattern for an action matches
 // a name in a vhost. Without an entry for the vhost, nothing does.
 func (p *Principal) PatternMatches(action Action, vhost, name string) (bool, error) {
+	return p.PatternFor(action, vhost).Matches(name)
+}
+
+// PatternFor returns the principal's pattern for an action in a vhost, or the
+// empty one, which matches nothing.
+func (p *Principal) PatternFor(action Action, vhost string) Pattern {
 	entry := p.entryFor(vhost)
 	if entry == nil {
-		return false, nil
+		return Pattern{}
 	}
 	switch action {
 	case Configure:
-		return entry.Configure.Matches(name)
+		return entry.Configure
 	case Write:
-		return entry.Write.Matches(name)
+		return entry.Write
 	case Read:
-		return entry.Read.Matches(name)
+		return entry.Read
 	}
-	return false, nil
+	return Pattern{}
 }
 
 func (p *Principal) entryFor(vhost string) *Permission {
