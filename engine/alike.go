@@ -40,6 +40,11 @@ func (r *Revision) RouteLikeness(route *Route) string {
 // ReadsNames reports whether the Rego of a surface looks at the names of objects.
 func (r *Revision) ReadsNames(surface input.Surface) bool { return r.rules.ReadsName(surface) }
 
+// ReadsRoutingKey reports whether a surface's decisions can depend on the routing key.
+func (r *Revision) ReadsRoutingKey(surface input.Surface) bool {
+	return r.rules.ReadsRoutingKey(surface)
+}
+
 // Screen returns the refusal that a request gets before its query and body are read, or nil.
 func (s *State) Screen(q *Question) *Decision { return s.screen(q) }
 

@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/mqgate/mqgate/engine/audit"
@@ -10,7 +11,8 @@ import (
 
 // Gate is the one place where a real request is decided and recorded.
 type Gate struct {
-	log *audit.Log
+	log     *audit.Log
+	witness atomic.Pointer[Witness]
 }
 
 // NewGate returns a gate that records in log.
@@ -68,6 +70,9 @@ func (g *Gate) Judge(state *State, q *Question, request Request) Ruling {
 		}
 	}
 	ruling.ID, ruling.Unrecorded = g.record(state, q, &ruling)
+	if witness := g.witness.Load(); witness != nil && ruling.Unrecorded == nil {
+		(*witness).Saw(state, q, ruling.ID, &q.scratch.entry)
+	}
 	return ruling
 }
 

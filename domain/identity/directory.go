@@ -22,6 +22,9 @@ type Key struct {
 	Expires time.Time `json:"expires,omitzero"`
 }
 
+// ExpiredAt reports whether the key no longer logs in at a moment.
+func (k *Key) ExpiredAt(now time.Time) bool { return !k.Expires.IsZero() && !now.Before(k.Expires) }
+
 // LoginMode is how the management listener checks a Basic login.
 type LoginMode string
 

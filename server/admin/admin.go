@@ -57,7 +57,12 @@ func (s *Surface) Routes(table []*engine.Route) ([]*engine.Route, error) {
 			return nil, route.Position.Errorf("the admin listener has no endpoint %q", route.Endpoint)
 		}
 	}
-	return table, server.RequireCatchAlls(table, unknownPath, wrongMethod)
+	return table, RequireCatchAlls(table)
+}
+
+// RequireCatchAlls reports a table that [Name] could find no row in.
+func RequireCatchAlls(table []*engine.Route) error {
+	return server.RequireCatchAlls(table, unknownPath, wrongMethod)
 }
 
 // NewHandler implements [server.Surface].

@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"math"
@@ -28,30 +29,34 @@ func (h *handler) Route() bool {
 	c := h.call
 	c.HTTP.Response.Header.Set(fasthttp.HeaderCacheControl, "no-store")
 	c.HTTP.Response.Header.Set(fasthttp.HeaderXContentTypeOptions, "nosniff")
-	method := c.Method
-	if method == fasthttp.MethodHead {
-		method = fasthttp.MethodGet
-	}
-	if method == fasthttp.MethodGet && h.answerHealth() {
+	if (c.Method == fasthttp.MethodGet || c.Method == fasthttp.MethodHead) && h.answerHealth() {
 		return false
 	}
-	route := c.Routes.Match(c.HTTP, method, c.Path)
-	if route != nil && c.SetRoute(route, c.Path) == nil {
+	if c.SetRoute(Name(c.Routes, c.HTTP, c.Method, c.Path), c.Path) != nil && c.SetRoute(c.Routes.CatchAll(unknownPath), c.Path) != nil {
+		h.Refuse("not_found")
+		return false
+	}
+	if route := c.Route; !route.IsCatchAll() {
 		if h.endpoint = h.made[route.Endpoint]; h.endpoint == nil {
 			h.endpoint = h.options.Endpoints[route.Endpoint](c)
 			h.made[route.Endpoint] = h.endpoint
 		}
-		return true
-	}
-	catchAll := unknownPath
-	if route == nil && len(h.methods()) > 0 {
-		catchAll = wrongMethod
-	}
-	if c.SetRoute(c.Routes.CatchAll(catchAll), c.Path) != nil {
-		h.Refuse("not_found")
-		return false
 	}
 	return true
+}
+
+// Name returns the row of the route table that a request is. scratch is as for [server.Routes.Match].
+func Name(routes *server.Routes, scratch *fasthttp.RequestCtx, method, path string) *engine.Route {
+	if method == fasthttp.MethodHead {
+		method = fasthttp.MethodGet
+	}
+	if route := routes.Match(scratch, method, path); route != nil {
+		return route
+	}
+	if path == healthPath || path == readinessPath || len(routes.Methods(path)) > 0 {
+		return routes.CatchAll(wrongMethod)
+	}
+	return routes.CatchAll(unknownPath)
 }
 
 const (
@@ -129,6 +134,9 @@ var refusalStatus = map[string]int{
 	server.PayloadTooLarge: fasthttp.StatusRequestEntityTooLarge,
 	engine.Unavailable:     fasthttp.StatusServiceUnavailable,
 }
+
+// Status is that of a refusal. One that a team's own policy has made up is a 403.
+func Status(refusal string) int { return cmp.Or(refusalStatus[refusal], fasthttp.StatusForbidden) }
 
 func (h *handler) Refuse(refusal string) {
 	c, header := h.call, &h.call.HTTP.Response.Header

@@ -70,7 +70,7 @@ func keyPrincipal(key *identity.Key, now time.Time) (*identity.Principal, error)
 	switch {
 	case key == nil:
 		return nil, errUnknownKey
-	case !key.Expires.IsZero() && !now.Before(key.Expires):
+	case key.ExpiredAt(now):
 		return nil, &triedError{errExpiredKey, &key.Principal}
 	}
 	return &key.Principal, nil

@@ -63,13 +63,7 @@ func badRequest(reason string) failure {
 
 func (h *handler) Refuse(refusal string) {
 	call := h.call
-	if refusal == engine.PolicyError && h.readsObjects() {
-		refusal = objectNotFound // as the row would be left out of a list
-	}
-	reply, known := refusals[refusal]
-	if !known {
-		reply = refusals[accessRefused]
-	}
+	reply := replyTo(refusal, !h.endpoint.changes && len(call.Objects) > 0)
 	if rejection := call.Ruling.Rejection; rejection != nil && rejection.Refusal == refusal && call.Ruling.Unrecorded == nil {
 		reply.Reason = rejection.Message
 		if rejection.RetryAfter > 0 {
@@ -82,7 +76,15 @@ func (h *handler) Refuse(refusal string) {
 	h.fail(reply)
 }
 
-func (h *handler) readsObjects() bool { return !h.endpoint.changes && len(h.call.Objects) > 0 }
+func replyTo(refusal string, readsObjects bool) failure {
+	if refusal == engine.PolicyError && readsObjects {
+		refusal = objectNotFound // as the row would be left out of a list
+	}
+	if reply, known := refusals[refusal]; known {
+		return reply
+	}
+	return refusals[accessRefused]
+}
 
 func (h *handler) failedLogin(otherwise failure) failure {
 	header := &h.call.HTTP.Response.Header

@@ -3,6 +3,7 @@
 package nameset
 
 import (
+	"encoding/binary"
 	"iter"
 	"math/bits"
 	"slices"
@@ -49,10 +50,45 @@ func (s Set) All() iter.Seq[int] {
 
 // First returns the least member, or -1.
 func (s Set) First() int {
-	for index := range s.All() {
-		return index
+	for i, word := range s {
+		if word != 0 {
+			return i*64 + bits.TrailingZeros64(word)
+		}
 	}
 	return -1
+}
+
+// Nth returns the member that has n others before it.
+func (s Set) Nth(n int) int {
+	for i, word := range s {
+		if count := bits.OnesCount64(word); n >= count {
+			n -= count
+			continue
+		}
+		for range n {
+			word &= word - 1
+		}
+		return i*64 + bits.TrailingZeros64(word)
+	}
+	return -1
+}
+
+// Pack returns the set in a form that can be compared.
+func (s Set) Pack() string {
+	packed := make([]byte, 0, 8*len(s))
+	for _, word := range s {
+		packed = binary.LittleEndian.AppendUint64(packed, word)
+	}
+	return string(packed)
+}
+
+// Unpack is the reverse of [Set.Pack].
+func Unpack(packed string) Set {
+	set := make(Set, len(packed)/8)
+	for i := range set {
+		set[i] = binary.LittleEndian.Uint64([]byte(packed[8*i : 8*i+8]))
+	}
+	return set
 }
 
 // Refine splits each part into what is inside and outside each of the sets. It
@@ -86,6 +122,7 @@ func cuts(set, part Set) bool {
 type Names struct {
 	List []string
 
+	every      Set
 	remembered map[memoKey][]Set
 	words      int
 }
@@ -100,8 +137,13 @@ const maxRememberedWords = 8 << 20
 // New takes over a list.
 func New(list []string) *Names {
 	slices.Sort(list)
-	return &Names{List: slices.Compact(list), remembered: map[memoKey][]Set{}}
+	n := &Names{List: slices.Compact(list), remembered: map[memoKey][]Set{}}
+	n.every = n.Where("", func(string) bool { return true })
+	return n
 }
+
+// Every returns the set of all the names, which the caller must not change.
+func (n *Names) Every() Set { return n.every }
 
 // None returns a new, empty set.
 func (n *Names) None() Set { return make(Set, (len(n.List)+63)/64) }

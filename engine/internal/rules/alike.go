@@ -47,6 +47,11 @@ func (p *Policy) ReadsPermitted(surface input.Surface) bool {
 	return p.plan(surface).whole.reads.fields&permittedField != 0
 }
 
+// ReadsRoutingKey reports whether a surface's verdicts can depend on the routing key.
+func (p *Policy) ReadsRoutingKey(surface input.Surface) bool {
+	return p.plan(surface).whole.reads.fields&fieldsUnder("routing_key") != 0
+}
+
 // Refine splits parts until, with the other facts as they are, all names of a
 // part get the same outcome and the same subjects.
 func (p *Policy) Refine(f *Facts, names *nameset.Names, parts []nameset.Set) ([]nameset.Set, error) {

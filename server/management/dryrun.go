@@ -1,0 +1,96 @@
+package management
+
+import (
+	"slices"
+
+	"github.com/valyala/fasthttp"
+
+	"github.com/mqgate/mqgate/domain/identity"
+	"github.com/mqgate/mqgate/domain/topology"
+	"github.com/mqgate/mqgate/engine"
+	"github.com/mqgate/mqgate/engine/input"
+)
+
+// What follows tells the policy tools how a request would be described and
+// answered, where there is no broker to ask.
+
+// Catalogs returns a topology's lists, by what their rows are.
+func Catalogs(snapshot *topology.Snapshot) map[string]*engine.Catalog {
+	l := newLists(false)
+	return map[string]*engine.Catalog{
+		l.vhosts.of: l.vhosts.catalog(snapshot.Vhosts, nil), l.exchanges.of: l.exchanges.catalog(snapshot.Exchanges, nil),
+		l.queues.of: l.queues.catalog(snapshot.Queues, nil), l.bindings.of: l.bindings.catalog(snapshot.Bindings, nil),
+	}
+}
+
+var listsOf = map[string][]string{
+	"overview": {"queues", "exchanges"}, "export": {"vhosts", "exchanges", "queues", "bindings"},
+	"vhosts": {"vhosts"}, "queues": {"queues"}, "exchanges": {"exchanges"}, "bindings": {"bindings"},
+	"queue_bindings": {"bindings"}, "source_bindings": {"bindings"}, "destination_bindings": {"bindings"},
+}
+
+// AskLists adds to a named question the lists of its endpoint that catalog has.
+func AskLists(q *engine.Question, catalog func(of string) *engine.Catalog) {
+	for _, of := range listsOf[q.Route.Endpoint] {
+		list := engine.List{Catalog: catalog(of), Of: of}
+		if list.Catalog == nil {
+			continue
+		}
+		if q.Route.Takes(engine.FromPath) {
+			list.Only = bindingsOf(q, list.Catalog.Rows(of))
+		}
+		q.Lists = append(q.Lists, list)
+	}
+}
+
+// bindingsOf picks the bindings of the object that a question's path names.
+func bindingsOf(q *engine.Question, rows []engine.Row) []int32 {
+	only, end, fromEnd := []int32{}, q.Objects[0], q.Route.Endpoint == "source_bindings"
+	for i, row := range rows {
+		if row.Vhost == q.Vhost && (fromEnd && row.Source == brokerName(end.Name) || !fromEnd && row.Kind == end.Kind && row.Name == end.Name) {
+			only = append(only, int32(i))
+		}
+	}
+	return only
+}
+
+func inBody(action identity.Action, kind input.Kind) engine.ObjectRule {
+	return engine.ObjectRule{Action: action, Kind: kind, From: engine.FromBody}
+}
+
+// bodyRules are what bindings, and dead-letter and alternate exchanges, add to a request.
+var bodyRules = map[string][]engine.ObjectRule{
+	"declare_queue":    {inBody(identity.Read, input.Queue), inBody(identity.Write, input.Exchange)},
+	"declare_exchange": {inBody(identity.Read, input.Exchange), inBody(identity.Write, input.Exchange)},
+	"import": {
+		inBody(identity.Configure, input.Queue), inBody(identity.Read, input.Queue), inBody(identity.Write, input.Queue),
+		inBody(identity.Configure, input.Exchange), inBody(identity.Read, input.Exchange), inBody(identity.Write, input.Exchange),
+	},
+}
+
+// Rules returns a route's object rules, with those that its endpoint adds.
+func Rules(route *engine.Route) []engine.ObjectRule {
+	rules := slices.Clip(route.Objects)
+	for _, rule := range bodyRules[route.Endpoint] {
+		if !slices.Contains(rules, rule) {
+			rules = append(rules, rule)
+		}
+	}
+	return rules
+}
+
+// Status is that of a refusal, or for "" that of success. It is 0 for a change,
+// which the broker has yet to take.
+func Status(q *engine.Question, refusal string) int {
+	switch endpoint := q.Route.Endpoint; {
+	case refusal != "":
+		return replyTo(refusal, !endpoints[endpoint].changes && len(q.Objects) > 0).Status
+	case endpoint == unknownPath:
+		return refusals[objectNotFound].Status
+	case endpoint == wrongMethod:
+		return refusals[methodNotAllowed].Status
+	case endpoints[endpoint].changes:
+		return 0
+	}
+	return fasthttp.StatusOK
+}
