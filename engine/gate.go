@@ -65,6 +65,12 @@ func (g *Gate) Judge(state *State, q *Question, request Request) Ruling {
 		if ruling.Decision = state.Decide(q); ruling.Allow && err == nil {
 			err = request.Admit()
 		}
+		if ruling.Allow && err == nil && q.Errand != nil {
+			if err = g.run(state, q); err == nil {
+				ruling.ID, ruling.Unrecorded = q.Errand.Ruling.ID, q.Errand.Ruling.Unrecorded
+				return ruling
+			}
+		}
 		if ruling.Allow && err != nil {
 			ruling.reject(err)
 		}

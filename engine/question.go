@@ -31,6 +31,8 @@ type Question struct {
 	Objects    []Object
 	// Lists are filtered for an allowed request.
 	Lists []List
+	// Errand is what an enforcer's request asks for someone else, or nil.
+	Errand *Errand
 
 	// These go only to the record: see [audit.Entry].
 	Method, Path, Traceparent, Enforcer, Claimed string
@@ -60,7 +62,7 @@ func (q *Question) Reset() {
 	if q.Objects, q.Lists = q.Objects[:0], q.Lists[:0]; cap(q.Objects) > maxKeptObjects {
 		q.Objects = nil
 	}
-	q.Route, q.Principal, q.ClientIP, q.Effects = nil, nil, netip.Addr{}, 0
+	q.Route, q.Principal, q.Errand, q.ClientIP, q.Effects = nil, nil, nil, netip.Addr{}, 0
 	q.Vhost, q.RoutingKey, q.Method, q.Path, q.Traceparent, q.Enforcer, q.Claimed = "", "", "", "", "", "", ""
 	q.scratch.caller, q.scratch.principal, q.scratch.state = nil, nil, nil
 }

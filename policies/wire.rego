@@ -9,13 +9,16 @@ import data.mqgate.caller
 # description: The first that applies.
 verdict := answer.refuse("unauthorized", "no valid login") if {
 	input.principal.kind != "user"
+} else := answer.permit("the password is right", "forbidden") if {
+	# RabbitMQ tells the client's address only with its next question, about the
+	# vhost. The team's rules start there, or one on addresses would fail every login.
+	input.route.class == "login"
 } else := answer.refuse("forbidden", "the user has no permission entry for the vhost") if {
-	input.route.class != "login"
 	not caller.has_entry
 } else := answer.refuse("forbidden", "the user's pattern does not match the name") if {
 	input.resource.permitted == false
 } else := objection if {
 	objection := answer.objection("forbidden")
 } else := answer.permit("the user's permissions allow it", "forbidden") if {
-	input.route.class in {"login", "vhost", "resource", "topic"}
+	input.route.class in {"vhost", "resource", "topic"}
 }

@@ -30,3 +30,8 @@ test_patterns_bind if {
 }
 
 test_an_objection_forbids if ask.objected(_question("resource", "prod", _queue(true))) == "forbidden"
+
+test_objections_start_at_the_vhost if {
+	ask.objected(_question("login", "", {})) == "allow"
+	ask.objected(_question("vhost", "prod", {})) == "forbidden"
+}

@@ -52,6 +52,9 @@ func New(status func() Status) *Metrics {
 // Observe counts an answered request.
 func (m *Metrics) Observe(call *server.Call) {
 	route, ruling := call.Route, &call.Ruling
+	if errand := call.Errand; errand != nil && errand.Ruling.Decision != nil {
+		route, ruling = errand.Route, &errand.Ruling // as in the audit log
+	}
 	m.decisions.series(labels{string(route.Surface), string(route.Class), outcome(ruling), ruling.Rule}).observe(time.Since(call.Time))
 	if call.LoginError != nil {
 		m.loginFailures.WithLabelValues(string(route.Surface), loginFailure(call.LoginError)).Inc()

@@ -8,12 +8,17 @@ import (
 	"github.com/mqgate/mqgate/server/metrics"
 )
 
-func (n *Node) addAdmin(context.Context) error {
+func (n *Node) addAdmin(ctx context.Context) error {
+	rabbitMQ, err := n.wireEndpoint(ctx)
+	if err != nil {
+		return err
+	}
 	n.serve(admin.New(admin.Options{
 		Login: n.logins.Admin,
 		Ready: n.ready.Load,
 		Endpoints: map[string]admin.NewEndpoint{
-			"metrics": admin.FuncWithoutLog(n.metrics.Serve),
+			"metrics":  admin.FuncWithoutLog(n.metrics.Serve),
+			"rabbitmq": rabbitMQ,
 		},
 	}), n.settings.Admin.Listen)
 	return nil
