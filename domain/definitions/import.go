@@ -93,7 +93,7 @@ type reporter struct {
 func (r *reporter) declared(entry Finding, err error, warnings ...string) {
 	switch topology.FaultOf(err) {
 	case topology.VhostMissing:
-		err = fmt.Errorf("Please create virtual host %q prior to importing definitions.", entry.Vhost) //nolint:staticcheck // RabbitMQ's words
+		err = fmt.Errorf("Please create virtual host %q prior to importing definitions.", entry.Vhost)
 	case topology.Invalid, topology.Inequivalent:
 		err = fmt.Errorf("precondition_failed: %w", err)
 	default:

@@ -101,8 +101,7 @@ func (h *termHash) binary(text string) {
 		}
 		var tail [12]byte
 		copy(tail[:], rest)
-		length := uint32(len(text)) //nolint:gosec // at most MaxArgumentsBytes
-		_, _, c = mix(a+word(tail[:]), b+word(tail[4:]), c+length+word(tail[8:])<<8)
+		_, _, c = mix(a+word(tail[:]), b+word(tail[4:]), c+uint32(len(text))+word(tail[8:])<<8)
 	}
 	*h = termHash(c)
 }

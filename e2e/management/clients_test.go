@@ -64,7 +64,7 @@ func TestRabbitHoleReadsTheCoreAPI(t *testing.T) {
 	expectEqual(t, "exported queues", len(*definitions.Queues), 4)
 	expectEqual(t, "exported bindings", len(*definitions.Bindings), 5)
 	expectEqual(t, "exported users", len(*definitions.Users), 2)
-	definitions.Permissions = nil // the type of rabbit-hole drops their user and vhost
+	definitions.Permissions = nil                         // the type of rabbit-hole drops their user and vhost
 	changed(admin.UploadDefinitions(definitions))(t, 204) //nolint:bodyclose // changed closes it
 }
 

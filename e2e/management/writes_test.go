@@ -1,6 +1,12 @@
 package management_test
 
-import "testing"
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+)
 
 const durable = `{"durable":true}`
 
@@ -102,4 +108,24 @@ func TestPatternsBindWrites(t *testing.T) {
 		{"DELETE", "/api/queues/prod/app.new", "", 204, ""},
 	})
 	expectList(t, g.as("root"), "/api/queues/prod", "app.dl", "app.orders", "app.retry", "payroll.eu")
+}
+
+func TestEachWriterSeesItsOwnWriteAtOnce(t *testing.T) {
+	g := startFilled(t, setup{users: alice, files: hidPayroll})
+	var writers sync.WaitGroup
+	for writer := range 4 {
+		writers.Go(func() {
+			for i := range 10 {
+				name := fmt.Sprintf("w%d.%d", writer, i)
+				_, putErr := g.as("alice").Try("PUT", "/api/queues/prod/"+name, durable)
+				reply, err := g.as("alice").Try("GET", "/api/queues/prod", "")
+				if err = cmp.Or(putErr, err); err != nil {
+					t.Error(err)
+				} else if !strings.Contains(reply.Body, `"`+name+`"`) || strings.Contains(reply.Body, "payroll") {
+					t.Errorf("the list after declaring %s: %s", name, reply.Body)
+				}
+			}
+		})
+	}
+	writers.Wait()
 }
