@@ -51,7 +51,7 @@ func TestPatternsMatchAsRabbitMQs(t *testing.T) {
 
 func TestPatternsThatCannotMatchAlikeAreRefused(t *testing.T) {
 	for _, text := range []string{
-		`*`, `(`, `[a`, `a\`, `\h`, `a\Kb`, `\v`, `\u0041`, `\x{100}`, `(a)(?1)`, `(?R)`, `(?|a)`, `(*UTF8)a`, `(?U)a`, `(?n)a`,
+		`*`, `^*`, `a\b+`, `(`, `[a`, `a\`, `\h`, `a\Kb`, `\v`, `\u0041`, `\x{100}`, `(a)(?1)`, `(?R)`, `(?|a)`, `(*UTF8)a`, `(?U)a`, `(?n)a`,
 		`a{,3}`, `[:alpha:]`, `[[:nope:]]`, `[[.a.]]`, `\2`, strings.Repeat("a", maxPatternBytes+1),
 	} {
 		if _, err := ParsePattern(text); err == nil {

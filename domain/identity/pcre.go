@@ -27,6 +27,7 @@ var (
 	posixClass = regexp.MustCompile(`^\[([:.=])(\^?)([^\]\[]*)([:.=])\]`)
 	// PCRE's versions disagree on whether these braces are a quantifier.
 	doubtfulBraces = regexp.MustCompile(`^\{(\s*,\s*\d+\s*|0\d+,?\d*|\d+,0\d+|[\d,]*\s[\d,\s]*)\}`)
+	repeatedAnchor = regexp.MustCompile(`^([$^]|\\[AbBGzZ])([*+?]|\{\d+,?\d*\})`)
 	optionGroup    = regexp.MustCompile(`^\(\?[a-zA-Z+^-]*[:)]`)
 	sharedOptions  = regexp.MustCompile(`^\(\?[imsx]*(-[imsx]+)?[:)]`)
 	pythonName     = regexp.MustCompile(`^\(\?P(?:<(\w+)>|=(\w+)\))`)
@@ -38,6 +39,9 @@ func translatePCRE(pattern string) (translation, error) {
 	for t.rest != "" {
 		var err error
 		switch {
+		case !t.inClass && repeatedAnchor.MatchString(t.rest):
+			// PCRE refuses ^*, which the libraries would take to match every name.
+			err = fmt.Errorf("%s repeats an anchor; any text is .*", repeatedAnchor.FindString(t.rest))
 		case t.rest[0] == '\\':
 			err = t.escape()
 		case t.inClass:

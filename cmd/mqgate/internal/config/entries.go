@@ -49,11 +49,17 @@ type entries struct {
 }
 
 func (l *loader) readEntries(tops []*section) {
+	keys := 0
+	for _, top := range tops {
+		if list := top.table.Get("keys"); list != nil {
+			keys += len(list.Items)
+		}
+	}
 	e := entries{
 		Contents: &l.contents,
 		plans:    map[string]*identity.Plan{}, tenants: map[string]*identity.Tenant{}, patterns: map[string]identity.Pattern{},
 		userNames: claims[string]{}, planNames: claims[string]{}, tenantNames: claims[string]{}, tenantIDs: claims[string]{},
-		keyNames: claims[string]{}, keyHashes: claims[[sha256.Size]byte]{},
+		keyNames: make(claims[string], keys), keyHashes: make(claims[[sha256.Size]byte], keys),
 	}
 	for _, top := range tops {
 		top.each("users", e.readUser)
