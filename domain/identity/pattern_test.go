@@ -16,6 +16,7 @@ var patternCases = []struct {
 	{`^..$`, []string{"é"}, []string{"e"}},
 	{`^café\.[é]`, []string{"café.é", "café.\xc3"}, []string{"cafe.é"}},
 	{`^\xc3\x{a9}$`, []string{"é"}, []string{"Ã©"}},
+	{`^\S+[^\s]$`, []string{"voilà"}, []string{"a b", "a\v"}},
 	{`^a$`, []string{"a", "a\n"}, []string{"a\nb", "b\na"}},
 	{`^a\Z`, []string{"a", "a\n"}, []string{"ab"}},
 	{`^a\z`, []string{"a"}, []string{"a\n"}},

@@ -136,10 +136,14 @@ func (t *translator) escape() error {
 		for i := range len(quoted) {
 			t.out.WriteString(literal(quoted[i]))
 		}
+	case (escaped == 's' || escaped == 'S') && t.inClass:
+		t.emit(2, spellClass(isSpace, escaped == 'S'))
+	case escaped == 's' || escaped == 'S':
+		t.emit(2, "["+spellClass(isSpace, escaped == 'S')+"]")
 	case escaped >= '0' && escaped <= '9':
 		t.numberedEscape = true
 		t.keep(2)
-	case strings.IndexByte("aAbBdDefGknpPrsStwWzZ", escaped) >= 0:
+	case strings.IndexByte("aAbBdDefGknpPrtwWzZ", escaped) >= 0:
 		t.keep(2)
 	case escaped <= unicode.MaxASCII && unicode.IsLetter(rune(escaped)):
 		return fmt.Errorf(`\%c is not supported`, escaped)
@@ -149,21 +153,25 @@ func (t *translator) escape() error {
 	return nil
 }
 
+// isSpace leaves out Latin-1's spaces, which are bytes of UTF-8 letters such as à.
+func isSpace(r rune) bool { return r <= unicode.MaxASCII && unicode.IsSpace(r) }
+
+// posixMembers follows the Latin-1 tables of Erlang 27, in which every byte counts as ASCII.
 func posixMembers(name string) (member func(rune) bool, known bool) {
 	alnum := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
-	graph := func(r rune) bool { return unicode.IsGraphic(r) && !unicode.IsSpace(r) }
+	graph := func(r rune) bool { return r != ' ' && !unicode.IsControl(r) }
 	member, known = map[string]func(rune) bool{
 		"alnum":  alnum,
 		"alpha":  unicode.IsLetter,
-		"ascii":  func(r rune) bool { return r <= unicode.MaxASCII },
+		"ascii":  func(rune) bool { return true },
 		"blank":  func(r rune) bool { return r == ' ' || r == '\t' },
 		"cntrl":  unicode.IsControl,
 		"digit":  unicode.IsDigit,
 		"graph":  graph,
-		"lower":  unicode.IsLower,
-		"print":  unicode.IsGraphic,
+		"lower":  func(r rune) bool { return unicode.IsLetter(r) && !unicode.IsUpper(r) },
+		"print":  func(r rune) bool { return !unicode.IsControl(r) },
 		"punct":  func(r rune) bool { return graph(r) && !alnum(r) },
-		"space":  unicode.IsSpace,
+		"space":  isSpace,
 		"upper":  unicode.IsUpper,
 		"word":   func(r rune) bool { return alnum(r) || r == '_' },
 		"xdigit": func(r rune) bool { return unicode.Is(unicode.ASCII_Hex_Digit, r) },
