@@ -28,6 +28,10 @@ type commandLine struct {
 	ImportUsers importUsersCommand `cmd:"" help:"Add the users and permissions of a RabbitMQ export."`
 	Tenant      tenantCommand      `cmd:"" help:"Edit the tenants."`
 	Key         keyCommand         `cmd:"" help:"Edit the API keys."`
+
+	Serve serveCommand `cmd:"" help:"Run the listeners."`
+
+	Audit auditCommand `cmd:"" help:"Search the audit log, and prove it whole."`
 }
 
 // invocation is what every command runs with.

@@ -170,7 +170,10 @@ func readCaller(c *cursor) Caller {
 
 func readRequest(c *cursor, e *Entry) {
 	e.Path, e.Vhost, e.RoutingKey = c.text(keyPath), c.text(keyVhost), c.text(keyRoutingKey)
-	c.array(keyEffects, func() { e.Effects |= readEffect(c) })
+	var err error
+	if e.Effects, err = input.ParseEffects(c.texts(keyEffects)); err != nil {
+		c.fail()
+	}
 	c.array(keyObjects, func() { e.Objects = append(e.Objects, readObject(c)) })
 	c.array(keyLists, func() {
 		c.expect(keyOf)
@@ -178,22 +181,11 @@ func readRequest(c *cursor, e *Entry) {
 		c.expect("}")
 	})
 	if address := c.text(keyClientIP); address != "" {
-		if e.ClientIP, _ = netip.ParseAddr(address); !e.ClientIP.IsValid() {
+		if e.ClientIP, err = netip.ParseAddr(address); err != nil {
 			c.fail()
 		}
 	}
 	e.Traceparent, e.Enforcer, e.Claimed = c.text(keyTraceparent), c.text(keyEnforcer), c.text(keyClaimed)
-}
-
-func readEffect(c *cursor) input.Effects {
-	name := c.quoted()
-	for _, effect := range []input.Effects{input.Ack, input.Publish} {
-		if effect.Names()[0] == name {
-			return effect
-		}
-	}
-	c.fail()
-	return 0
 }
 
 func readObject(c *cursor) Object {

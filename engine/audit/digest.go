@@ -172,7 +172,7 @@ func (r *Reader) rulesOut(id segmentID, m *matcher) bool {
 		return false
 	case d.Latest < string(m.since), m.until != nil && d.Earliest >= string(m.until):
 		return true
-	case m.Result != "" && m.Result != Allowed && len(d.Causes) == 0:
+	case m.needsRefusal() && len(d.Causes) == 0:
 		return true
 	}
 	return !slices.ContainsFunc(m.Types, func(t Type) bool { return d.Types[t] > 0 })

@@ -90,6 +90,12 @@ func (m *matcher) asksAboutRequest() bool {
 	return m.Principal != "" || m.Tenant != "" || m.Vhost != "" || m.Object != "" || m.Surface != "" || m.Class != "" || m.Result != ""
 }
 
+// needsRefusal reports whether no allowed request can match. An allowed import
+// can hold refused objects.
+func (m *matcher) needsRefusal() bool {
+	return m.Result == Limited || m.Result == Refused && m.Object == ""
+}
+
 // needsRecord reports whether a candidate has yet to pass matches.
 func (m *matcher) needsRecord() bool {
 	return m.asksAboutRequest() || !m.ID.IsZero() || !m.After.IsZero() || !m.Through.IsZero()
@@ -125,7 +131,7 @@ func (m *matcher) admits(line []byte) bool {
 		return true // for the decoder to report
 	case bytes.Compare(stamp, m.since) < 0, m.until != nil && bytes.Compare(stamp, m.until) >= 0:
 		return false
-	case m.Result != "" && (m.Result == Allowed) != plainlyAllowed(fields):
+	case m.Result == Allowed && !plainlyAllowed(fields), m.needsRefusal() && plainlyAllowed(fields):
 		return false
 	default:
 		return slices.Contains(m.Types, typeOf(line))
@@ -159,12 +165,14 @@ func (m *matcher) matchesRequest(e *Entry) bool {
 	case m.object == nil && m.vhost.matches(e.Vhost):
 		return true
 	}
-	return slices.ContainsFunc(e.Objects, func(o Object) bool { return m.vhost.matches(cmp.Or(o.Vhost, e.Vhost)) && m.matchesObject(&o) })
+	return slices.ContainsFunc(e.Objects, func(o Object) bool {
+		return m.vhost.matches(cmp.Or(o.Vhost, e.Vhost)) && (m.object == nil || m.matchesObject(&o, o.Refused || e.Refused()))
+	})
 }
 
-func (m *matcher) matchesObject(o *Object) bool {
-	if m.object == nil || o.Kind == "" {
-		return m.object == nil
+func (m *matcher) matchesObject(o *Object, refused bool) bool {
+	if o.Kind == "" || m.Result != "" && refused == (m.Result == Allowed) {
+		return false
 	}
 	if o.Every {
 		kind, _, _ := strings.Cut(m.Object, ":")
