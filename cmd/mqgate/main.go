@@ -29,8 +29,6 @@ type commandLine struct {
 	Tenant      tenantCommand      `cmd:"" help:"Edit the tenants."`
 	Key         keyCommand         `cmd:"" help:"Edit the API keys."`
 
-	Serve serveCommand `cmd:"" help:"Run the listeners."`
-
 	Audit auditCommand `cmd:"" help:"Search the audit log, and prove it whole."`
 }
 

@@ -28,7 +28,7 @@ type segmentCheck struct {
 
 	signed     Head
 	closed     bool
-	unfinished int
+	falseIndex bool
 	signers    []KeyUse
 	recoveries []Recovered
 	deletions  []deletion
@@ -63,7 +63,7 @@ func (f folder) checkSegment(ctx context.Context, id segmentID, options *VerifyO
 		}
 		return c.checkLine(line)
 	})
-	c.digest, c.digester, c.unfinished = c.digester.finish(), nil, len(file.rest)
+	c.digest, c.digester = c.digester.finish(), nil
 
 	switch _, unreadable := errors.AsType[*fs.PathError](err); {
 	case c.problem != nil:
@@ -73,10 +73,10 @@ func (f folder) checkSegment(ctx context.Context, id segmentID, options *VerifyO
 		_ = c.fail(c.chain.head.ID.line+1, "the segment cannot be read from here on: %v", err)
 	case c.signed.ID.IsZero():
 		_ = c.fail(c.chain.head.ID.line+1, "the segment is cut off before its first checkpoint")
-	case c.closed && c.unfinished > 0:
+	case c.closed && len(file.rest) > 0:
 		_ = c.fail(c.chain.head.ID.line+1, "something was added after the segment was closed")
 	case index != nil && !bytes.Equal(index, c.digest.encode()):
-		c.problem = &Problem{File: filepath.Join(indexFolder, id.String()+".json"), Message: "the index does not match its segment, and could hide records from a search"}
+		c.falseIndex = true
 	}
 	return c, ctx.Err()
 }

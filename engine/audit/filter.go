@@ -175,8 +175,9 @@ func (m *matcher) matchesObject(o *Object, refused bool) bool {
 		return false
 	}
 	if o.Every {
-		kind, _, _ := strings.Cut(m.Object, ":")
-		return newPattern(kind).matches(string(o.Kind))
+		// It matches if any name of its kind could.
+		kind, start := string(o.Kind)+":", m.object[0]
+		return strings.HasPrefix(start, kind) || len(m.object) > 1 && strings.HasPrefix(kind, start)
 	}
 	return m.object.matches(string(o.Kind) + ":" + o.Name)
 }

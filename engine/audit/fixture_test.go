@@ -2,6 +2,7 @@ package audit
 
 import (
 	"context"
+	"crypto/ed25519"
 	"fmt"
 	"math/rand/v2"
 	"net/netip"
@@ -24,8 +25,8 @@ type failer interface {
 }
 
 func check(t failer, err error) {
-	t.Helper()
 	if err != nil {
+		t.Helper()
 		t.Fatalf("%v", err)
 	}
 }
@@ -88,11 +89,15 @@ func appendPops(t testing.TB, log *Log, count int) []ID {
 	return ids
 }
 
-func verify(t failer, dir string, heads ...Head) *Report {
-	t.Helper()
+func localKeys(t failer, dir string) []ed25519.PublicKey {
 	keys, err := ReadPublicKeys(PublicKeyPath(Options{Dir: dir}.KeyPath()))
 	check(t, err)
-	report, err := NewReader(dir).Verify(context.Background(), VerifyOptions{Keys: keys, Heads: heads})
+	return keys
+}
+
+func verify(t failer, dir string, heads ...Head) *Report {
+	t.Helper()
+	report, err := NewReader(dir).Verify(context.Background(), VerifyOptions{Keys: localKeys(t, dir), Heads: heads})
 	check(t, err)
 	return report
 }

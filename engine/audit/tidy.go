@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -75,7 +76,7 @@ func (f folder) pack(ctx context.Context, id segmentID) error {
 			_, err := w.Write(lines)
 			return errors.Join(err, ctx.Err(), checkFormat(file, lines))
 		})
-		if err == nil {
+		if err == nil && (len(file.rest) > 0 || file.offset == 0) {
 			_, err = w.Write(file.rest) // damage is evidence, and stays
 		}
 		return inFile(file, err)
@@ -93,7 +94,7 @@ func (f folder) pack(ctx context.Context, id segmentID) error {
 
 var encoders = sync.Pool{New: func() any {
 	encoder, _ := zstd.NewWriter(nil,
-		zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20), zstd.WithZeroFrames(true))
+		zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(chunkBytes), zstd.WithZeroFrames(true))
 	return encoder
 }}
 
@@ -101,7 +102,23 @@ func writeCompressed(path string, write func(io.Writer) error) error {
 	return writeFile(path, func(w io.Writer) error {
 		encoder, _ := encoders.Get().(*zstd.Encoder)
 		defer encoders.Put(encoder)
-		encoder.Reset(w)
-		return errors.Join(write(encoder), encoder.Close())
+		out := bufio.NewWriterSize(w, chunkBytes)
+		return errors.Join(write(&frameWriter{out: out, encoder: encoder}), out.Flush())
 	})
+}
+
+// frameWriter makes a zstd frame of each write. Frames of a chunk's size are
+// as small as one stream, and cheaper: their history is never copied.
+type frameWriter struct {
+	out     io.Writer
+	encoder *zstd.Encoder
+	frame   []byte
+}
+
+func (w *frameWriter) Write(content []byte) (int, error) {
+	w.frame = w.encoder.EncodeAll(content, w.frame[:0])
+	if _, err := w.out.Write(w.frame); err != nil {
+		return 0, err
+	}
+	return len(content), nil
 }

@@ -150,6 +150,9 @@ func (v *verification) add(c *segmentCheck) {
 	if c.problem != nil {
 		report.Problems = append(report.Problems, *c.problem)
 	}
+	if c.falseIndex {
+		v.problem(filepath.Join(indexFolder, c.chain.head.ID.segment.String()+".json"), "the index does not match its segment, and could hide records from a search")
+	}
 	if !c.signed.ID.IsZero() {
 		report.Head = c.signed
 	}
