@@ -30,6 +30,7 @@ type commandLine struct {
 	Key         keyCommand         `cmd:"" help:"Edit the API keys."`
 
 	Audit auditCommand `cmd:"" help:"Search the audit log, and prove it whole."`
+	Usage usageCommand `cmd:"" help:"Print the tenants' metered usage."`
 }
 
 // invocation is what every command runs with.
