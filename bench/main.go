@@ -31,6 +31,7 @@ type runCommand struct {
 	Suites []string      `arg:"" optional:"" help:"Which to run, of ${suites}. By default, all."`
 	Rounds int           `default:"7" help:"How often the contenders take turns."`
 	Turn   time.Duration `default:"400ms" help:"How long each turn is."`
+	Binary string        `type:"existingfile" help:"The mqgate to measure. By default, it is built."`
 	Seed   uint64        `help:"The seed of the run on fresh inputs. By default, a random one."`
 }
 
@@ -77,7 +78,7 @@ func (c *runCommand) Run() (err error) {
 		c.Seed = rand.Uint64N(1_000_000) + 2
 	}
 	s := &session{runCommand: *c, report: &report.Report{Out: os.Stdout}}
-	if s.rig, err = rig.New(); err != nil {
+	if s.rig, err = rig.New(c.Binary); err != nil {
 		return err
 	}
 	defer s.rig.Close()

@@ -21,8 +21,8 @@ type Rig struct {
 	running      []*Process
 }
 
-// New builds mqgate as it ships.
-func New() (*Rig, error) {
+// New sets up a rig for a binary of mqgate or, if that is "", builds one as it ships.
+func New(binary string) (*Rig, error) {
 	if runtime.GOOS != "linux" || runtime.NumCPU() < 2 {
 		return nil, errors.New("the benchmarks need Linux and two cores")
 	}
@@ -33,6 +33,10 @@ func New() (*Rig, error) {
 	r := &Rig{dir: dir, Mqgate: filepath.Join(dir, "mqgate")}
 	if r.Self, err = os.Executable(); err != nil {
 		return nil, err
+	}
+	if binary != "" {
+		r.Mqgate = binary
+		return r, nil
 	}
 	build := exec.Command("go", "build", "-o", r.Mqgate, "github.com/mqgate/mqgate/cmd/mqgate")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
