@@ -24,6 +24,8 @@ type Period struct {
 	Start   time.Time `json:"start"`
 	Allowed int       `json:"allowed"`
 	Refused int       `json:"refused"`
+	// Views are those of the allowed that opened a page of the console.
+	Views int `json:"views,omitempty"`
 }
 
 // Cause counts refusals that are alike. Those from summaries have no class.
@@ -39,22 +41,46 @@ type Cause struct {
 // minutes. With no condition but time, it reads the index instead of the segments.
 func (r *Reader) Activity(ctx context.Context, filter Filter, period time.Duration) (*Activity, error) {
 	filter.Types = []Type{TypeDecision, TypeSummary}
-	activity, periods, causes := new(Activity), map[int64]Period{}, map[Cause]int{}
-	err := r.eachDigest(ctx, filter, func(d *digest) {
-		for _, minute := range d.Minutes {
-			start := minute.Start.Truncate(period)
-			sum := periods[start.Unix()]
-			periods[start.Unix()] = Period{start, sum.Allowed + minute.Allowed, sum.Refused + minute.Refused}
-			activity.Allowed += minute.Allowed
-			activity.Refused += minute.Refused
+	sum := newActivitySum(period)
+	err := r.eachDigest(ctx, filter, sum.add)
+	return sum.finish(), err
+}
+
+// activitySum adds up digests.
+type activitySum struct {
+	period       time.Duration
+	withoutViews bool
+	periods      map[int64]Period
+	causes       map[Cause]int
+}
+
+func newActivitySum(period time.Duration) *activitySum {
+	return &activitySum{period: period, periods: map[int64]Period{}, causes: map[Cause]int{}}
+}
+
+func (s *activitySum) add(d *digest) {
+	for _, minute := range d.Minutes {
+		if s.withoutViews {
+			minute.Allowed, minute.Views = minute.Allowed-minute.Views, 0
 		}
-		for _, cause := range d.Causes {
-			causes[Cause{cause.Principal, cause.Class, cause.Why, 0}] += cause.Count
+		if start := minute.Start.Truncate(s.period); minute.Allowed+minute.Refused > 0 {
+			sum := s.periods[start.Unix()]
+			s.periods[start.Unix()] = Period{start, sum.Allowed + minute.Allowed, sum.Refused + minute.Refused, sum.Views + minute.Views}
 		}
-	})
-	activity.Periods = slices.SortedFunc(maps.Values(periods), func(a, b Period) int { return a.Start.Compare(b.Start) })
-	activity.Causes = commonestCauses(causes)
-	return activity, err
+	}
+	for _, cause := range d.Causes {
+		s.causes[Cause{cause.Principal, cause.Class, cause.Why, 0}] += cause.Count
+	}
+}
+
+func (s *activitySum) finish() *Activity {
+	activity := &Activity{Causes: commonestCauses(s.causes)}
+	activity.Periods = slices.SortedFunc(maps.Values(s.periods), func(a, b Period) int { return a.Start.Compare(b.Start) })
+	for _, period := range activity.Periods {
+		activity.Allowed += period.Allowed
+		activity.Refused += period.Refused
+	}
+	return activity
 }
 
 // eachDigest passes on, for each segment, a digest that covers its matching
@@ -66,7 +92,7 @@ func (r *Reader) eachDigest(ctx context.Context, filter Filter, use func(*digest
 	}
 	m := newMatcher(filter)
 	return gather(ctx, segments, func(ctx context.Context, id segmentID) (*digest, error) {
-		if d := r.indexed(id); d != nil && !m.needsRecord() && d.Earliest >= string(m.since) && (m.until == nil || d.Latest < string(m.until)) {
+		if d := r.covering(id, m); d != nil {
 			return d, nil
 		}
 		d := newDigester()
@@ -76,4 +102,12 @@ func (r *Reader) eachDigest(ctx context.Context, filter Filter, use func(*digest
 		use(d)
 		return nil
 	})
+}
+
+// covering returns a segment's index if that counts exactly its matching decisions, or nil.
+func (r *Reader) covering(id segmentID, m *matcher) *digest {
+	if d := r.indexed(id); d != nil && !m.needsRecord() && d.Earliest >= string(m.since) && (m.until == nil || d.Latest < string(m.until)) {
+		return d
+	}
+	return nil
 }

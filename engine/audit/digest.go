@@ -68,6 +68,9 @@ func (d *digester) add(line []byte) {
 	if plainlyAllowed(fields) {
 		d.decisions++
 		d.minuteOf(stamp).Allowed++
+		if isConsoleView(fields) {
+			d.minute.Views++
+		}
 		return
 	}
 	kind := typeOf(line)

@@ -107,16 +107,9 @@ func (r *Reader) Newest(ctx context.Context, filter Filter, limit int) ([]*Recor
 	var records []*Record
 	var decoder Decoder
 	err = gather(ctx, segments, func(ctx context.Context, id segmentID) ([][]byte, error) {
-		var ring [][]byte
-		count := 0
-		err := r.eachMatch(ctx, id, filter, func(line []byte) {
-			if count < limit {
-				ring = append(ring, nil)
-			}
-			ring[count%limit] = append(ring[count%limit][:0], line...)
-			count++
-		})
-		return slices.Concat(ring[count%limit:], ring[:count%limit]), err
+		newest := lineRing{size: limit}
+		err := r.eachMatch(ctx, id, filter, newest.add)
+		return newest.lines(), err
 	}, func(lines [][]byte) error {
 		for _, line := range slices.Backward(lines) {
 			record := new(Record)
