@@ -50,6 +50,9 @@ func Name(routes *server.Routes, scratch *fasthttp.RequestCtx, method, path stri
 	if method == fasthttp.MethodHead {
 		method = fasthttp.MethodGet
 	}
+	if path == "/console/" {
+		path = "/console" // No pattern ends in a slash.
+	}
 	if route := routes.Match(scratch, method, path); route != nil {
 		return route
 	}
