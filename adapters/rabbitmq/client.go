@@ -95,7 +95,8 @@ func (c *Client) call(ctx context.Context, method, target string, body, into any
 
 func (c *Client) send(request *http.Request, into any) (status int, err error) {
 	request.SetBasicAuth(c.options.Username, c.options.Password)
-	request.Header.Set("Accept", "application/json")
+	// A purge offers no JSON, and would be refused without the second.
+	request.Header.Set("Accept", "application/json, */*;q=0.1")
 	response, err := c.http.Do(request)
 	if err != nil {
 		return 0, err

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -17,7 +18,7 @@ import (
 
 // The broker's only user at the start, an administrator.
 const (
-	Username = "mqgate"
+	Username = "testrabbit"
 	Password = "testrabbit-service-password" //nolint:gosec // of a broker that lives for one test
 )
 
@@ -80,15 +81,8 @@ func (b *Broker) PID() (pid int, err error) {
 	return pid, err
 }
 
-// Control runs rabbitmqctl against the node.
-func (b *Broker) Control(args ...string) error {
-	command := exec.Command("sh", append([]string{"-c", `exec rabbitmqctl "$@"`, "sh"}, args...)...) //nolint:gosec // the test's own words
-	command.Env = b.env
-	if output, err := command.CombinedOutput(); err != nil {
-		return fmt.Errorf("rabbitmqctl %s: %w\n%s", args[0], err, output)
-	}
-	return nil
-}
+// Env is an environment in which rabbitmqctl finds the node.
+func (b *Broker) Env() []string { return slices.Clone(b.env) }
 
 // Log returns the end of what the node has logged.
 func (b *Broker) Log() string {
