@@ -24,7 +24,7 @@ func (b *Broker) isProbe(queue *topology.Queue) bool {
 func (b *Broker) Aliveness(ctx context.Context, vhost string) error {
 	_, err, _ := b.probes.Do(vhost, func() (any, error) {
 		step, err := b.probe(ctx, vhost)
-		if errors.Is(err, amqp.ErrVhost) && b.client.enter(ctx, vhost) == nil {
+		if refused, ok := errors.AsType[*amqp.Error](err); ok && refused.Code == amqp.NotAllowed && b.client.enter(ctx, vhost) == nil {
 			step, err = b.probe(ctx, vhost)
 		}
 		if err != nil {

@@ -53,7 +53,7 @@ func TestUnfitServiceAccountGives503AndSaysWhy(t *testing.T) {
 	direct(t, "PUT", "/api/users/weak", fmt.Sprintf(`{"password":%q,"tags":"monitoring"}`, testrabbit.Password))
 	g.AwaitLog("needs the tag administrator")
 	g.as("root").Get("/api/queues").Expect(503, "broker not ready")
-	direct(t, "PUT", "/api/users/weak", `{"tags":"administrator"}`)
+	direct(t, "PUT", "/api/users/weak", fmt.Sprintf(`{"password":%q,"tags":"administrator"}`, testrabbit.Password))
 	g.awaitReady()
 	g.expectNoSecret(testrabbit.Password)
 }

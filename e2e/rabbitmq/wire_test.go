@@ -67,7 +67,7 @@ func TestConsumeAgreesWithTheListUnderRandomPolicies(t *testing.T) {
 				read := reads[[2]string{name, vhost}]
 				conn, err := dial(t, "127.0.0.1", name, password, vhost)
 				if read == nil {
-					expect(t, fmt.Sprintf("seed %d: %s is refused %s", seed, name, vhost), errors.Is(err, amqp.ErrVhost), true)
+					expect(t, fmt.Sprintf("seed %d: %s is refused %s", seed, name, vhost), strings.Contains(fmt.Sprint(err), "NOT_ALLOWED"), true)
 					seen["no entry"]++
 					continue
 				}
