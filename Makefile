@@ -27,7 +27,7 @@ test-race:
 	go test -race -short -shuffle=on $(RACE_PACKAGES)
 
 test-real:
-	.ci/install promtool rabbitmq
+	.ci/install promtool rabbitmq nginx postgresql valkey
 	go test -tags real -timeout 15m $(REAL_PACKAGES)
 
 lint:

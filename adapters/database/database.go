@@ -48,8 +48,10 @@ func OpenReadOnly(ctx context.Context, dataDir string) (*sql.DB, error) {
 }
 
 // InTransaction runs work in a transaction, which it commits unless work fails.
+// SQLite runs one at a time. On PostgreSQL each statement sees what others have
+// committed by then, so work that reads before it writes first locks a row.
 func InTransaction(ctx context.Context, db *sql.DB, work func(*sql.Tx) error) error {
-	tx, err := db.BeginTx(ctx, nil)
+	tx, err := db.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelReadCommitted})
 	if err != nil {
 		return err
 	}

@@ -14,6 +14,8 @@ import (
 //go:embed migrations/*.sql
 var embedded embed.FS
 
+const versionTable = "schema_version"
+
 // ErrNewerSchema means that a later release has migrated the database.
 var ErrNewerSchema = errors.New("written by a newer release of mqgate")
 
@@ -42,7 +44,7 @@ func inspect(ctx context.Context, db *sql.DB, dialect goose.Dialect) (migrations
 	if err != nil {
 		return nil, false, err
 	}
-	migrations, err = goose.NewProvider(dialect, db, files, goose.WithTableName("schema_version"), goose.WithDisableGlobalRegistry(true))
+	migrations, err = goose.NewProvider(dialect, db, files, goose.WithTableName(versionTable), goose.WithDisableGlobalRegistry(true))
 	if err != nil {
 		return nil, false, err
 	}

@@ -12,9 +12,9 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/mqgate/mqgate/adapters/database"
 	"github.com/mqgate/mqgate/adapters/ledger"
 	"github.com/mqgate/mqgate/cmd/mqgate/internal/config"
+	"github.com/mqgate/mqgate/cmd/mqgate/internal/node"
 	"github.com/mqgate/mqgate/domain/identity"
 	"github.com/mqgate/mqgate/domain/usage"
 )
@@ -48,7 +48,7 @@ type usageRow struct {
 }
 
 func (c *usageCommand) Run(ctx context.Context, call *invocation) error {
-	settings, err := config.Inspect(call.configPath)
+	settings, err := config.InspectData(call.configPath)
 	if err != nil {
 		return err
 	}
@@ -89,7 +89,7 @@ func (c *usageCommand) query(directory *identity.Directory) (usage.Query, error)
 }
 
 func readUsage(ctx context.Context, settings *config.Config, query usage.Query) ([]usage.Row, error) {
-	db, err := database.OpenReadOnly(ctx, settings.DataDir)
+	db, err := node.ReadDatabase(ctx, settings)
 	if errors.Is(err, os.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {

@@ -22,6 +22,12 @@ func Inspect(path string) (*Config, error) {
 	return (&loader{skipSecrets: true}).load(path)
 }
 
+// InspectData is [Inspect] for a command that reads stored data. It also reads
+// cluster.postgres_url, wherever that is kept.
+func InspectData(path string) (*Config, error) {
+	return (&loader{skipSecrets: true, except: "postgres_url"}).load(path)
+}
+
 // Error lists the faults of a configuration, one a line.
 type Error struct {
 	Faults []error
@@ -36,6 +42,8 @@ const maxFaults = 20
 
 type loader struct {
 	skipSecrets bool
+	// except names the one secret that is read all the same.
+	except string
 	// drafts stand in for files on disk, by the paths in [file].
 	drafts map[string][]byte
 	// previous holds the files that a running server was loaded from.

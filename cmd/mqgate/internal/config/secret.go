@@ -49,14 +49,15 @@ func SecretText(content []byte) (string, error) {
 // loader does not read such secrets.
 func (s *section) secret(key string) Secret {
 	envKey, fileKey := key+"_env", key+"_file"
+	skip := s.loader.skipSecrets && key != s.loader.except
 	var value string
 	switch s.oneOf(key, envKey, fileKey) {
 	case key:
 		value = s.text(key, "")
 	case envKey:
-		value = s.secretFromEnvironment(envKey)
+		value = s.secretFromEnvironment(envKey, skip)
 	case fileKey:
-		value = s.secretFromFile(fileKey)
+		value = s.secretFromFile(fileKey, skip)
 	default:
 		return Secret{}
 	}
@@ -64,9 +65,9 @@ func (s *section) secret(key string) Secret {
 }
 
 // The error does not name the variable: a secret typed in its place would be printed.
-func (s *section) secretFromEnvironment(key string) string {
+func (s *section) secretFromEnvironment(key string, skip bool) string {
 	name := s.text(key, "")
-	if name == "" || s.loader.skipSecrets {
+	if name == "" || skip {
 		return ""
 	}
 	value := os.Getenv(name)
@@ -76,9 +77,9 @@ func (s *section) secretFromEnvironment(key string) string {
 	return value
 }
 
-func (s *section) secretFromFile(key string) string {
+func (s *section) secretFromFile(key string, skip bool) string {
 	path := s.watchedPath(key)
-	if path == "" || s.loader.skipSecrets {
+	if path == "" || skip {
 		return ""
 	}
 	content, err := readFile(path)

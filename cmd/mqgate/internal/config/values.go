@@ -245,8 +245,12 @@ func validPort(port string) bool {
 func (s *section) secretURL(key string, schemes ...string) Secret {
 	secret := s.secret(key)
 	if text := secret.Reveal(); text != "" {
-		if scheme, _, found := strings.Cut(text, "://"); !found || !slices.Contains(schemes, scheme) {
+		scheme, rest, found := strings.Cut(text, "://")
+		if !found || !slices.Contains(schemes, scheme) {
 			s.fail(key, "want a URL with the scheme %s", alternatives(schemes))
+		} else if at := strings.LastIndex(rest, "@"); at >= 0 && strings.ContainsAny(rest[:at], "/?#@") {
+			// Part of the password would pass for a host or a path, and errors print those.
+			s.fail(key, "write / ? # and @ in a name or password as %%2F %%3F %%23 and %%40")
 		}
 	}
 	return secret

@@ -11,10 +11,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
 	"sync/atomic"
 
-	"github.com/mqgate/mqgate/adapters/database"
 	"github.com/mqgate/mqgate/cmd/mqgate/internal/config"
 	"github.com/mqgate/mqgate/engine"
 	"github.com/mqgate/mqgate/engine/audit"
@@ -135,14 +133,7 @@ func (n *Node) openStores(ctx context.Context) (err error) {
 		return err
 	}
 	n.onStop(n.audit.Close)
-	n.database = sync.OnceValues(func() (*sql.DB, error) {
-		db, err := database.Open(ctx, n.settings.DataDir)
-		if err == nil {
-			n.onStop(db.Close)
-		}
-		return db, err
-	})
-	return nil
+	return n.openDatabase(ctx)
 }
 
 // onStop adds a step to [Node.Stop]. Call it only while the node starts.
