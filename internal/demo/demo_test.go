@@ -73,6 +73,7 @@ func (r running) curl(n int) *testgate.Reply {
 	for ; len(words) > 1; words = words[2:] {
 		value := strings.Trim(words[1], "'")
 		switch name, rest, _ := strings.Cut(value, ":"); words[0] {
+		case "-w":
 		case "-u":
 			client = client.Basic(name, rest)
 		case "-H":
