@@ -25,6 +25,7 @@ test:
 
 test-race:
 	go test -race -short -shuffle=on $(RACE_PACKAGES)
+	go test -race -run ManyTenants ./e2e/gateway
 
 test-real:
 	.ci/install promtool rabbitmq nginx postgresql valkey
