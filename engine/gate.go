@@ -126,15 +126,23 @@ func (g *Gate) RecordOutcome(of audit.ID, outcome audit.Outcome) error {
 	return g.log.AppendOutcome(of, outcome)
 }
 
-// Announce archives a state and notes that it goes live. It must succeed before
-// any request is judged in that state, so that each can be explained later.
-func (g *Gate) Announce(state *State) error {
-	revision, err := state.Revision.Archive()
+// ArchiveRevision keeps a revision that records will name.
+func (g *Gate) ArchiveRevision(revision *Revision) error {
+	content, err := revision.Archive()
 	if err == nil {
-		err = g.log.Archive(audit.ArchiveRevision, state.Revision.id, revision)
+		err = g.log.Archive(audit.ArchiveRevision, revision.id, content)
 	}
 	if err != nil {
 		return fmt.Errorf("archiving the policy: %w", err)
+	}
+	return nil
+}
+
+// Announce archives a state and notes that it goes live. It must succeed before
+// any request is judged in that state, so that each can be explained later.
+func (g *Gate) Announce(state *State) error {
+	if err := g.ArchiveRevision(state.Revision); err != nil {
+		return err
 	}
 	directory, err := state.Directory.Archive()
 	if err == nil {

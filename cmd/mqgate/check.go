@@ -17,7 +17,7 @@ type checkCommand struct {
 }
 
 func (*checkCommand) Help() string {
-	return `Reads what "mqgate serve" would: the configuration with its includes, secrets and certificates, the policy and the shadow policy. It compiles the Rego strictly and runs its tests. It opens no port, asks no other server and writes nothing, so it is safe beside a running mqgate.
+	return `Reads what "mqgate serve" would: the configuration with its includes, secrets and certificates, the policy and the shadow policy. It compiles the Rego strictly and runs its tests and cases. It opens no port, asks no other server and writes nothing, so it is safe beside a running mqgate.
 
 Each fault is printed with its file and line, and the exit code is then 2. Warnings leave it at 0.
 
@@ -45,6 +45,7 @@ type policySummary struct {
 	GrantLines   int    `json:"grant_lines"`
 	TestsPassed  int    `json:"tests_passed"`
 	TestsSkipped int    `json:"tests_skipped"`
+	CasesPassed  int    `json:"cases_passed"`
 }
 
 type problem struct {
@@ -62,7 +63,8 @@ func (c *checkCommand) Run(ctx context.Context, call *invocation) error {
 	var warnings []error
 	settings, err := load(call.configPath)
 	if err == nil {
-		warnings, err = settings.Warnings, c.check(ctx, settings, &result)
+		err = c.check(ctx, settings, &result)
+		warnings = settings.Warnings
 	}
 	if c.JSON {
 		result.OK, result.Faults, result.Warnings = err == nil, problems(err), problems(warnings...)
@@ -85,9 +87,12 @@ func (c *checkCommand) check(ctx context.Context, settings *config.Config, resul
 		credentialsErr = node.CheckCredentials(settings)
 	}
 	result.Policy, policyErr = checkPolicy(ctx, settings)
+	if errors.Is(policyErr, node.ErrNoBundle) {
+		settings.Warnings, policyErr = append(settings.Warnings, policyErr), nil
+	}
 	if settings.ShadowPolicyDir != "" {
 		shadow := *settings
-		shadow.PolicyDir = settings.ShadowPolicyDir
+		shadow.PolicyDir, shadow.Bundle = settings.ShadowPolicyDir, config.Bundle{}
 		if result.Shadow, shadowErr = checkPolicy(ctx, &shadow); shadowErr != nil {
 			shadowErr = errors.Join(errors.New("the shadow policy does not load:"), shadowErr)
 		}
@@ -101,6 +106,9 @@ func checkPolicy(ctx context.Context, settings *config.Config) (*policySummary, 
 		return nil, err
 	}
 	summary := &policySummary{Revision: revision.ID(), GrantLines: revision.Stats().GrantLines}
+	if summary.CasesPassed, err = requireCases(settings, revision, settings.PolicyDir); err != nil {
+		return nil, err
+	}
 	for _, test := range revision.Tests() {
 		if test.Skipped {
 			summary.TestsSkipped++
@@ -132,7 +140,9 @@ func (r *checkResult) print(call *invocation) {
 	ok, count := call.stdout.Paint(output.Good, "ok"), output.Count
 	call.stdout.Printf("%s  %s: %s, %s, %s, %s, %s\n", ok, output.Safe(call.configPath),
 		count(r.Users, "user"), count(r.Admins, "admin user"), count(r.Plans, "plan"), count(r.Tenants, "tenant"), count(r.Keys, "key"))
-	call.stdout.Printf("%s  policy %s\n", ok, r.Policy)
+	if r.Policy != nil {
+		call.stdout.Printf("%s  policy %s\n", ok, r.Policy)
+	}
 	if r.Shadow != nil {
 		call.stdout.Printf("%s  shadow policy %s\n", ok, r.Shadow)
 	}
@@ -140,6 +150,9 @@ func (r *checkResult) print(call *invocation) {
 
 func (p *policySummary) String() string {
 	text := fmt.Sprintf("%s: %s, %s passed", p.Revision, output.Count(p.GrantLines, "grant line"), output.Count(p.TestsPassed, "test"))
+	if p.CasesPassed > 0 {
+		text += fmt.Sprintf(", %s passed", output.Count(p.CasesPassed, "case"))
+	}
 	if p.TestsSkipped > 0 {
 		text += fmt.Sprintf(", %d skipped", p.TestsSkipped)
 	}

@@ -24,6 +24,9 @@ type commandLine struct {
 	Serve       serveCommand       `cmd:"" help:"Run the listeners."`
 	Check       checkCommand       `cmd:"" help:"Validate the configuration and the policy, and run the policy's tests."`
 	Routes      routesCommand      `cmd:"" help:"Print the route tables that are enforced."`
+	Explain     explainCommand     `cmd:"" help:"Print a decision with the Rego and grant lines behind it."`
+	WhoCan      whoCanCommand      `cmd:"" help:"Name every principal that can act on an object, and why."`
+	Policy      policyCommand      `cmd:"" help:"Test, compare, replay and sign policies."`
 	User        userCommand        `cmd:"" help:"Edit the users."`
 	ImportUsers importUsersCommand `cmd:"" help:"Add the users and permissions of a RabbitMQ export."`
 	Tenant      tenantCommand      `cmd:"" help:"Edit the tenants."`

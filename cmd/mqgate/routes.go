@@ -35,11 +35,7 @@ func (c *routesCommand) Run(call *invocation) error {
 	if err != nil {
 		return err
 	}
-	files, err := engine.ReadFiles(settings.PolicyDir)
-	if err != nil {
-		return err
-	}
-	revision, err := engine.Compile(files, engine.Options{WithoutGrants: !settings.Grants})
+	revision, err := compileConfigured(settings)
 	if err != nil {
 		return err
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/mqgate/mqgate/domain/identity"
 	"github.com/mqgate/mqgate/engine"
@@ -126,9 +125,9 @@ const (
 	maxNamed         = 1 << 20
 )
 
-// Catalogs returns the latest archived version of each list, up to a moment unless that is zero.
-func (a *Archive) Catalogs(ctx context.Context, until time.Time) (map[string]*engine.Catalog, error) {
-	records, err := a.reader.Newest(ctx, audit.Filter{Surface: input.Management, Result: audit.Allowed, Until: until, Through: a.end}, searchedForLists)
+// Catalogs returns the latest archived version of each list.
+func (a *Archive) Catalogs(ctx context.Context) (map[string]*engine.Catalog, error) {
+	records, err := a.reader.Newest(ctx, audit.Filter{Surface: input.Management, Result: audit.Allowed, Through: a.end}, searchedForLists)
 	if err != nil {
 		return nil, err
 	}
@@ -144,16 +143,17 @@ func (a *Archive) Catalogs(ctx context.Context, until time.Time) (map[string]*en
 	return a.catalogsOf(latest)
 }
 
-// AddNamed adds the objects of the allowed requests that pass a filter.
+// AddNamed adds the objects of the requests that pass a filter. Those that
+// were refused count too, since a candidate may let them through.
 func (a *Archive) AddNamed(ctx context.Context, known *Known, filter audit.Filter, progress Progress) error {
-	filter.Result, filter.Through = audit.Allowed, a.end
+	filter.Through = a.end
 	read, added := 0, 0
 	for record, err := range a.reader.Records(ctx, filter) {
 		if err != nil {
 			return err
 		}
 		for _, object := range record.Objects {
-			if object.Kind == "" || object.Every || object.Refused {
+			if object.Kind == "" || object.Every || record.Caller.Value.Principal.Kind == identity.KindAnonymous {
 				continue
 			}
 			scope := vhostPrefix + cmp.Or(object.Vhost, record.Vhost)
@@ -165,7 +165,8 @@ func (a *Archive) AddNamed(ctx context.Context, known *Known, filter audit.Filte
 			}
 		}
 		if read++; added > maxNamed {
-			return fmt.Errorf("the audit log names more than %d objects since %s: choose a shorter time", maxNamed, filter.Since.Format(time.RFC3339))
+			known.CutAt = record.Time
+			break
 		}
 		progress.tell(read, 0)
 	}

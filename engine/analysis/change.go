@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -20,7 +21,7 @@ type Change struct {
 	// Scopes is empty for routes that are about no vhost or tenant.
 	Scopes []string `json:"scopes"`
 	// Objects is empty if the routes as such are gained or lost.
-	Objects Objects `json:"-"`
+	Objects Objects `json:"objects"`
 	Ways    []Way   `json:"through"`
 	// Grounds are the candidate's. For many objects, they are those of a sample.
 	Grounds
@@ -48,6 +49,9 @@ func (o Objects) First(limit int) []string {
 	}
 	return list
 }
+
+// MarshalJSON writes the list of them all.
+func (o Objects) MarshalJSON() ([]byte, error) { return json.Marshal(o.First(o.Len())) }
 
 // findings gathers what changes, and merges all that can be said at once.
 type findings struct {

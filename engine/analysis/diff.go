@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/mqgate/mqgate/domain/identity"
 	"github.com/mqgate/mqgate/engine"
@@ -68,6 +69,9 @@ func Diff(ctx context.Context, before, after *Policy, known *Known, c Circumstan
 		names = "Rules read the names of objects. Other names than the known ones were tried only where a rule or a grant spells them out"
 	}
 	result.Gaps = append(result.Gaps, names+". A name with * is one example of those that fit it.")
+	if !known.CutAt.IsZero() {
+		result.Gaps = append(result.Gaps, fmt.Sprintf("Requests named over %d objects. Those after %s were left out.", maxNamed, known.CutAt.Format(time.RFC3339)))
+	}
 	return result, nil
 }
 

@@ -33,7 +33,9 @@ type Explanation struct {
 	Directory string `json:"directory"`
 
 	Objects []ObjectVerdict `json:"objects"`
-	Lists   []ListVerdict   `json:"lists"`
+	// IsList is whether the route filters rows. Lists has them if they are known.
+	IsList bool          `json:"-"`
+	Lists  []ListVerdict `json:"lists"`
 	// Source has the text of each line that the grounds above name.
 	Source []Quote        `json:"source"`
 	Input  input.Document `json:"input"`
@@ -71,7 +73,7 @@ func (p *Policy) explanation(principal string, verdict *audit.Verdict, notes []s
 		Time: q.Time.UTC().Truncate(time.Second), Allow: verdict.Allow, Status: p.router.Status(q, verdict.Refusal), Refusal: verdict.Refusal,
 		Grounds: groundsOf(verdict), Principal: principal, Surface: q.Route.Surface, Method: q.Method, Path: q.Path, Class: q.Route.Class,
 		RouteAt: q.Route.Position.String(), Revision: p.Revision.ID(), Directory: p.Directory.Version(),
-		Objects: []ObjectVerdict{}, Lists: []ListVerdict{}, Notes: notes,
+		Objects: []ObjectVerdict{}, Lists: []ListVerdict{}, Notes: notes, IsList: q.Route.Takes(engine.FromRows),
 	}
 	lines := slices.Clone(e.Lines)
 	for i := range q.Objects {

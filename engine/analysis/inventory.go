@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/mqgate/mqgate/engine"
 	"github.com/mqgate/mqgate/engine/input"
@@ -24,8 +25,10 @@ type Known struct {
 	Catalogs map[string]*engine.Catalog
 	// Current is whether the catalogs are the broker's as they are now.
 	Current bool
-	// Named are the objects of allowed requests.
+	// Named are the objects of requests.
 	Named map[Place]map[string]bool
+	// CutAt, unless zero, is when requests had named too many to take more.
+	CutAt time.Time
 }
 
 func (k *Known) add(place Place, name string) (added bool) {

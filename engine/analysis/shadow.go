@@ -53,7 +53,7 @@ type sighting struct {
 	bytes     int64
 }
 
-// StartShadow runs a candidate until [Shadow.Stop].
+// StartShadow runs a candidate until [Shadow.Close].
 func StartShadow(candidate *engine.Revision, listeners Listeners, log *audit.Log, counts *ShadowCounts) (*Shadow, error) {
 	router, err := listeners.Router(candidate)
 	if err != nil {
@@ -68,11 +68,11 @@ func StartShadow(candidate *engine.Revision, listeners Listeners, log *audit.Log
 // Revision returns the candidate.
 func (s *Shadow) Revision() *engine.Revision { return s.candidate }
 
-// Stop tells the shadow to end once it has compared what it can at once.
-func (s *Shadow) Stop() { s.stop() }
-
-// Wait returns when a stopped shadow has ended.
-func (s *Shadow) Wait() { s.running.Wait() }
+// Close ends the shadow once it has compared what it can in a moment.
+func (s *Shadow) Close() {
+	s.stop()
+	s.running.Wait()
+}
 
 // Saw queues a copy of a decision, or skips it if the queue is full. It never waits.
 func (s *Shadow) Saw(state *engine.State, q *engine.Question, id audit.ID, entry *audit.Entry) {

@@ -13,6 +13,7 @@ import (
 type Status struct {
 	Ready     bool
 	State     *engine.State
+	Policy    Policy
 	Reloads   Reloads
 	Audit     audit.Stats
 	Listeners []Listener
@@ -65,6 +66,8 @@ func (status statusCollector) Collect(metrics chan<- prometheus.Metric) {
 	out.gauge("reload_stale", stale, flag(s.Reloads.PolicyStale), label{"part", "policy"})
 	out.counter("reload_failures_total", "Reloads that failed in whole or in part.", s.Reloads.Failures)
 	out.gauge("reload_timestamp_seconds", "When the last reload ended, or 0.", timestamp(s.Reloads.Last))
+
+	s.Policy.collect(out)
 
 	out.counter("audit_records_total", "Records written to the audit log.", s.Audit.Records)
 	out.counter("audit_errors_total", "Records that could not be written.", s.Audit.Errors)

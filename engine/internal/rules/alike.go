@@ -57,9 +57,7 @@ func (p *Policy) ReadsRoutingKey(surface input.Surface) bool {
 func (p *Policy) Refine(f *Facts, names *nameset.Names, parts []nameset.Set) ([]nameset.Set, error) {
 	plan := p.plan(f.Surface)
 	if plan.rest.reads.fields&nameField != 0 {
-		f.Resource.Name = ""
-		sets, err := names.Remember(p, string(plan.whole.key(f)), func() ([]nameset.Set, error) { return p.groupByVerdict(f, names) })
-		return nameset.Refine(parts, sets...), err
+		return p.refineByVerdict(f, names, parts)
 	}
 	for i := range plan.groups {
 		group := &plan.groups[i]
@@ -72,9 +70,20 @@ func (p *Policy) Refine(f *Facts, names *nameset.Names, parts []nameset.Set) ([]
 		if err != nil {
 			return nil, err
 		}
+		if sets == nil {
+			// Whether a failing rule is asked at all is up to the decision as a whole.
+			return p.refineByVerdict(f, names, parts)
+		}
 		parts = nameset.Refine(parts, sets...)
 	}
 	return parts, nil
+}
+
+func (p *Policy) refineByVerdict(f *Facts, names *nameset.Names, parts []nameset.Set) ([]nameset.Set, error) {
+	f.Resource.Name = ""
+	key := string(p.plan(f.Surface).whole.key(f))
+	sets, err := names.Remember(p, key, func() ([]nameset.Set, error) { return p.groupByVerdict(f, names) })
+	return nameset.Refine(parts, sets...), err
 }
 
 func (p *Policy) groupByVerdict(f *Facts, names *nameset.Names) ([]nameset.Set, error) {
@@ -89,7 +98,7 @@ func (p *Policy) groupByVerdict(f *Facts, names *nameset.Names) ([]nameset.Set, 
 }
 
 // groupByObjections tries each name on each rule, once for all callers of whom
-// the rule asks the same about a name.
+// the rule asks the same about a name. It returns no sets if a rule fails on one.
 func (p *Policy) groupByObjections(group *ruleGroup, key string, f *Facts, names *nameset.Names) (sets []nameset.Set, err error) {
 	for i := range group.rules {
 		rule := &group.rules[i]
@@ -98,7 +107,7 @@ func (p *Policy) groupByObjections(group *ruleGroup, key string, f *Facts, names
 			remainder = key
 		}
 		more, err := names.Remember(rule, remainder, func() ([]nameset.Set, error) { return p.groupByReasons(group, rule, f, names) })
-		if err != nil {
+		if more == nil {
 			return nil, err
 		}
 		sets = append(sets, more...)
@@ -112,16 +121,13 @@ const maxReasons = 16
 
 func (p *Policy) groupByReasons(group *ruleGroup, rule *customRule, f *Facts, names *nameset.Names) ([]nameset.Set, error) {
 	var seen []string
-	return names.Group(func(name string) (string, error) {
+	sets, err := names.Group(func(name string) (string, error) {
 		f.Resource.Name = name
 		run := p.evaluate(group.reads.fields, f)
 		defer run.end()
 		reasons, err := results(run.query(rule.body))
-		switch {
-		case isTimeout(err):
-			return "", errTooSlow
-		case err != nil || len(reasons) == 0:
-			return fmt.Sprint(err != nil), nil
+		if len(reasons) == 0 || err != nil {
+			return "", err
 		}
 		label := fmt.Sprint(reasons)
 		if !slices.Contains(seen, label) {
@@ -132,6 +138,10 @@ func (p *Policy) groupByReasons(group *ruleGroup, rule *customRule, f *Facts, na
 		}
 		return label, nil
 	})
+	if isTimeout(err) {
+		return nil, errTooSlow
+	}
+	return sets, nil
 }
 
 // remainder writes out what is left of a rule when all but the name is known.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/open-policy-agent/opa/v1/tester"
+	"github.com/open-policy-agent/opa/v1/topdown"
 
 	"github.com/mqgate/mqgate/domain/source"
 )
@@ -22,7 +23,9 @@ type TestResult struct {
 }
 
 // Test runs a policy's Rego tests, and returns their results in the order of the files.
-func Test(ctx context.Context, src Source) ([]TestResult, error) {
+func Test(ctx context.Context, src Source) ([]TestResult, error) { return runTests(ctx, src, nil) }
+
+func runTests(ctx context.Context, src Source, coverage topdown.QueryTracer) ([]TestResult, error) {
 	modules, data, err := src.parse()
 	if err != nil {
 		return nil, err
@@ -39,7 +42,7 @@ func Test(ctx context.Context, src Source) ([]TestResult, error) {
 	defer store.Abort(ctx, txn)
 
 	runner := tester.NewRunner().SetCompiler(compiler).SetStore(store).SetModules(modules).RaiseBuiltinErrors(true)
-	finished, err := runner.RunTests(ctx, txn)
+	finished, err := runner.SetCoverageQueryTracer(coverage).RunTests(ctx, txn)
 	if err != nil {
 		return nil, positionedIn("policy", err)
 	}

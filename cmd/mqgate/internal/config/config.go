@@ -27,6 +27,7 @@ type Config struct {
 	Log        Log
 	Limits     Limits
 	Audit      Audit
+	Bundle     Bundle
 	Cluster    Cluster
 	TLS        TLS
 	Admin      Admin

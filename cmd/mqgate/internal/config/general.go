@@ -26,6 +26,7 @@ func (l *loader) readGeneral(top *section) {
 	c.Log = readLog(top.section("log"))
 	c.Limits = readLimits(top.section("limits"))
 	c.Audit = readAudit(top.section("audit"))
+	c.Bundle = readBundle(top)
 	c.Cluster = readCluster(top.section("cluster"))
 	c.TLS = readTLS(top.section("tls"))
 }

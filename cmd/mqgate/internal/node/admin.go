@@ -28,9 +28,10 @@ func (n *Node) addAdmin(ctx context.Context) error {
 func (n *Node) metricsStatus() metrics.Status {
 	reloads := n.ReloadStatus()
 	status := metrics.Status{
-		Ready: n.ready.Load(),
-		State: n.pipeline.State(),
-		Audit: n.audit.Stats(),
+		Ready:  n.ready.Load(),
+		State:  n.pipeline.State(),
+		Audit:  n.audit.Stats(),
+		Policy: n.policyMetrics(),
 		Reloads: metrics.Reloads{
 			Last: reloads.At, Failures: reloads.Failures, ConfigStale: reloads.Config != nil, PolicyStale: reloads.Policy != nil,
 		},

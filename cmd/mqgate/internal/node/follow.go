@@ -45,6 +45,9 @@ func watched(settings *config.Config, failure error) watch.Set {
 	if failed, ok := errors.AsType[*config.Error](failure); ok {
 		set.Files, set.Globs = slices.Concat(set.Files, failed.Sources.Files), slices.Concat(set.Globs, failed.Sources.Globs)
 	}
+	if settings.Bundle.Enabled() {
+		set.Files = append(slices.Clip(set.Files), bundlePath(settings))
+	}
 	for _, dir := range []string{settings.PolicyDir, settings.ShadowPolicyDir} {
 		if dir != "" {
 			set.Trees = append(set.Trees, dir)

@@ -47,6 +47,9 @@ type Node struct {
 	closers []func() error
 
 	reloader
+	shadows shadows
+	// bundles is nil unless the policy comes as a bundle.
+	bundles *bundlePoller
 }
 
 // AuditDir is where a configuration keeps its audit log.
@@ -62,6 +65,9 @@ func Start(ctx context.Context, settings *config.Config, version string, log *sl
 }
 
 func (n *Node) start(ctx context.Context) error {
+	if err := n.startBundle(ctx); err != nil {
+		return err
+	}
 	revision, err := LoadPolicy(ctx, n.settings)
 	if err != nil {
 		return err
@@ -92,6 +98,8 @@ func (n *Node) start(ctx context.Context) error {
 	if err := n.activate(n.settings, revision); err != nil {
 		return err
 	}
+	n.startShadow()
+	n.followBundle(ctx)
 	if err := n.listen(credentials.tls); err != nil {
 		return err
 	}

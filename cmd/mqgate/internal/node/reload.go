@@ -48,11 +48,11 @@ func LoadPolicy(ctx context.Context, settings *config.Config) (*engine.Revision,
 
 // loadPolicy returns live if the files are still its own.
 func loadPolicy(ctx context.Context, settings *config.Config, live *engine.Revision) (*engine.Revision, error) {
-	files, err := engine.ReadFiles(settings.PolicyDir)
+	files, err := PolicyFiles(settings)
 	if err != nil {
 		return nil, err
 	}
-	options := engine.Options{WithoutGrants: !settings.Grants}
+	options := PolicyOptions(settings)
 	if live != nil && live.ID() == files.RevisionID(options) {
 		return live, nil
 	}
@@ -79,6 +79,7 @@ func (n *Node) read(ctx context.Context) candidate {
 		c.credentials, c.configErr = readCredentials(c.settings)
 	}
 	if c.configErr == nil {
+		n.keepBundleSettings(c.settings)
 		c.configErr = n.keepLoginMode(c.settings)
 	}
 	if reading.Wait(); c.configErr != nil {
@@ -115,6 +116,7 @@ func (n *Node) apply(c candidate) error {
 	if c.policyErr != nil {
 		n.log.Error("the policy did not reload, and the last good revision stays", "revision", c.revision.ID(), "error", c.policyErr)
 	}
+	n.loadShadow(n.current)
 	status := ReloadStatus{At: time.Now(), Config: errors.Join(c.configErr, err), Policy: c.policyErr, Failures: n.ReloadStatus().Failures}
 	if status.Config != nil || status.Policy != nil {
 		status.Failures++
