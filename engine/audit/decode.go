@@ -79,15 +79,15 @@ func (d *Decoder) time(c *cursor) time.Time {
 		d.secondText, d.second = text, second
 	}
 	c.expect(".")
-	var ms time.Duration
+	var ms int32
 	for _, r := range c.take(3) {
 		if r < '0' || r > '9' {
 			c.fail()
 		}
-		ms = ms*10 + time.Duration(r-'0')
+		ms = ms*10 + r - '0'
 	}
 	c.expect(`Z"`)
-	return d.second.Add(ms * time.Millisecond)
+	return d.second.Add(time.Duration(ms) * time.Millisecond)
 }
 
 func (d *Decoder) readParts(c *cursor, e *Entry) {
