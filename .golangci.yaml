@@ -65,6 +65,7 @@ linters:
             - github.com/mqgate/mqgate/policies
             - github.com/mqgate/mqgate/engine
             - github.com/mqgate/mqgate/server
+            - github.com/mqgate/mqgate/internal/socket
           deny:
             - pkg: github.com/mqgate/mqgate
               desc: server declares the interfaces it needs, and imports no adapter
@@ -74,6 +75,7 @@ linters:
           allow:
             - github.com/mqgate/mqgate/domain
             - github.com/mqgate/mqgate/adapters
+            - github.com/mqgate/mqgate/internal/socket
           deny:
             - pkg: github.com/mqgate/mqgate
               desc: adapters import only domain and each other

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/mqgate/mqgate/internal/socket"
 )
 
 // maxReplyHeaderBytes is also how much of a reply one read takes.
@@ -48,11 +50,11 @@ type watchedCall struct {
 	clientFD int      // 0 until the watcher looks it up
 }
 
-func (cn *conn) attach(socket net.Conn) error {
-	cn.stream, cn.step = socket, cn.probeAndWrite
+func (cn *conn) attach(tcp net.Conn) error {
+	cn.stream, cn.step = socket.Direct(tcp), cn.probeAndWrite
 	cn.mu.Lock()
 	defer cn.mu.Unlock()
-	cn.interrupt = func() { _ = socket.Close() }
+	cn.interrupt = func() { _ = tcp.Close() }
 	return cn.cause
 }
 
@@ -116,7 +118,7 @@ func (cn *conn) send(r *request) error {
 
 // probeAndWrite is called at once, and again when the socket has become readable.
 func (cn *conn) probeAndWrite(fd uintptr) (done bool) {
-	if cn.unsent == nil || !silent(fd) {
+	if cn.unsent == nil || !socket.Silent(fd) {
 		return true
 	}
 	cn.write()

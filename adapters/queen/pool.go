@@ -73,7 +73,7 @@ func (c *Client) connect(ctx context.Context, cn *conn) error {
 	if c.tls == nil {
 		return nil
 	}
-	secure := tls.Client(socket, c.tls)
+	secure := tls.Client(cn.stream, c.tls)
 	cn.stream, cn.expectsTickets = secure, true
 	return secure.HandshakeContext(ctx)
 }

@@ -2,19 +2,7 @@
 
 package queen
 
-import (
-	"errors"
-
-	"golang.org/x/sys/unix"
-)
-
-// silent reports whether the socket is open with nothing to read. If not, it
-// may have taken a byte.
-func silent(fd uintptr) bool {
-	var one [1]byte
-	_, err := unix.Read(int(fd), one[:])
-	return errors.Is(err, unix.EAGAIN)
-}
+import "golang.org/x/sys/unix"
 
 // hangUpPoller asks about any number of clients in one system call. It reads
 // nothing from them, so a pipelined request stays where it is.

@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/mqgate/mqgate/internal/socket"
 )
 
 // lingerTime is how long a client that is still sending gets to read the last
@@ -31,10 +33,10 @@ type conn struct {
 	again    []byte // to be read before anything new
 }
 
-func newConn(socket net.Conn, config *tls.Config) *conn {
-	c := &conn{Conn: socket, socket: socket, stage: waitFirstRequest, recent: new(ring)}
+func newConn(tcp net.Conn, config *tls.Config) *conn {
+	c := &conn{Conn: socket.Direct(tcp), socket: tcp, stage: waitFirstRequest, recent: new(ring)}
 	if config != nil {
-		c.Conn = tls.Server(socket, config)
+		c.Conn = tls.Server(c.Conn, config)
 	}
 	return c
 }
@@ -45,8 +47,8 @@ func (c *conn) NetConn() net.Conn { return c.socket }
 
 // SyscallConn returns the socket's descriptor.
 func (c *conn) SyscallConn() (syscall.RawConn, error) {
-	if socket, ok := c.socket.(syscall.Conn); ok {
-		return socket.SyscallConn()
+	if tcp, ok := c.socket.(syscall.Conn); ok {
+		return tcp.SyscallConn()
 	}
 	return nil, errors.ErrUnsupported
 }
@@ -109,8 +111,8 @@ func (c *conn) betweenRequests() bool {
 
 // stopReading ends a wait for a request. One that has just arrived is still answered.
 func (c *conn) stopReading() {
-	if socket, ok := c.socket.(*net.TCPConn); ok {
-		_ = socket.CloseRead()
+	if tcp, ok := c.socket.(*net.TCPConn); ok {
+		_ = tcp.CloseRead()
 	}
 }
 
