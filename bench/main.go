@@ -58,6 +58,8 @@ func suites() []suite {
 		{"scale", rig.LoadCore, (*session).scale},
 		{"reload", rig.BothCores, (*session).reload},
 		{"parked", rig.LoadCore, (*session).parkedPops},
+		{"rabbitmq", rig.BothCores, (*session).besideRabbitMQ},
+		{"audit", rig.BothCores, (*session).auditTools},
 	}
 }
 

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 
 	"github.com/mqgate/mqgate/bench/internal/rig"
@@ -44,6 +45,15 @@ func (s *session) startGateway(cores rig.Cores, w *world, p policy, upstream *br
 	address := rig.FreeAddress()
 	settings := fmt.Sprintf("[gateway]\nenable = true\nlisten = %q\nupstream = \"http://%s\"\nmax_parked_pops = 20_000\n", address, upstream.address)
 	return s.startMqgate(cores, address, settings+w.tenantSettings(), files)
+}
+
+func (m *mqgate) appendTo(file, addition string) error {
+	path := filepath.Join(m.dir, file)
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, append(content, addition...), 0o600)
 }
 
 func (m *mqgate) auditDir() string { return filepath.Join(m.dir, "data", "audit") }

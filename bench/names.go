@@ -44,22 +44,33 @@ func (s *session) newNames() error {
 	return nil
 }
 
+// lastName numbers the names, so that none comes twice.
+var lastName int
+
+// timeDecider returns the µs of CPU that a decision on a new name takes, over one turn.
+func (s *session) timeDecider(decide decider) (float64, error) {
+	runtime.GC()
+	first, before := lastName, rig.OwnCPU()
+	for end := time.Now().Add(s.Turn); lastName%64 != 0 || time.Now().Before(end); {
+		lastName++
+		// Stepping by a prime visits the keys out of their order in memory.
+		if allowed, err := decide(lastName*7919, "orders."+strconv.Itoa(lastName)); !allowed {
+			return 0, errors.Join(errors.New("a name was refused"), err)
+		}
+	}
+	return micros(rig.OwnCPU()-before) / float64(lastName-first), nil
+}
+
 // raceDeciders reports how many times the CPU of b that a takes.
 func (s *session) raceDeciders(name string, target report.Target, aName string, a decider, bName string, b decider) error {
 	var costs [2][]float64
-	names := 0
 	for range s.Rounds {
 		for i, decide := range []decider{a, b} {
-			runtime.GC()
-			first, before := names, rig.OwnCPU()
-			for end := time.Now().Add(s.Turn); names%64 != 0 || time.Now().Before(end); {
-				names++
-				// Stepping by a prime visits the keys out of their order in memory.
-				if allowed, err := decide(names*7919, "orders."+strconv.Itoa(names)); !allowed {
-					return errors.Join(errors.New("a name was refused"), err)
-				}
+			cost, err := s.timeDecider(decide)
+			if err != nil {
+				return err
 			}
-			costs[i] = append(costs[i], micros(rig.OwnCPU()-before)/float64(names-first))
+			costs[i] = append(costs[i], cost)
 		}
 	}
 	s.report.Add(report.Row{
@@ -82,7 +93,7 @@ func (w *world) directory() (*identity.Directory, error) {
 	return identity.NewDirectory(contents)
 }
 
-func engineDecider(w *world, p policy) (decider, error) {
+func (w *world) state(p policy) (*engine.State, error) {
 	files, err := w.policyFiles(p)
 	if err != nil {
 		return nil, err
@@ -95,8 +106,16 @@ func engineDecider(w *world, p policy) (decider, error) {
 	if err != nil {
 		return nil, err
 	}
-	state, principals := engine.NewState(revision, directory), directory.Principals()
-	q := &engine.Question{Route: revision.Route(input.Gateway, peerRoutes[1].route), ClientIP: netip.MustParseAddr("127.0.0.1")}
+	return engine.NewState(revision, directory), nil
+}
+
+func engineDecider(w *world, p policy) (decider, error) {
+	state, err := w.state(p)
+	if err != nil {
+		return nil, err
+	}
+	principals := state.Directory.Principals()
+	q := &engine.Question{Route: state.Revision.Route(input.Gateway, peerRoutes[1].route), ClientIP: netip.MustParseAddr("127.0.0.1")}
 	decide := func(key int, queue string) (bool, error) {
 		q.Time, q.Principal = time.Now(), principals[key%len(principals)]
 		q.Objects = append(q.Objects[:0], engine.Object{Action: identity.Read, Kind: input.Queue, Name: queue})
@@ -122,15 +141,32 @@ e = some(where (p.eft == allow)) && !some(where (p.eft == deny))
 m = (p.sub == "member" || g(r.sub, p.sub)) && fits(r.scope, p.scope) && fits(r.obj, p.obj) && fits(r.act, p.act)
 `
 
-// prepareDecision is the policy as one prepared query.
-func prepareDecision(files engine.Files) (rego.PreparedEvalQuery, error) {
+// regoDecider asks the policy as one prepared query, with its input already parsed.
+func regoDecider(w *world, files engine.Files) (decider, error) {
 	options := []func(*rego.Rego){rego.Query("data.mqgate.decision.allow")}
 	for name, text := range files {
 		if strings.HasSuffix(name, ".rego") {
 			options = append(options, rego.Module(name, text))
 		}
 	}
-	return rego.New(options...).PrepareForEval(context.Background())
+	query, err := rego.New(options...).PrepareForEval(context.Background())
+	if err != nil {
+		return nil, err
+	}
+	documents := make([]ast.Value, len(w.keys))
+	for i, k := range w.keys {
+		caller := k.forPeers()
+		documents[i] = ast.MustInterfaceToValue(input.Document{
+			Surface: input.Gateway, Route: peerRoutes[1].route, Principal: caller.Principal, Tenant: caller.Tenant,
+			ClientIP: "127.0.0.1", Action: identity.Read, Resource: &input.Resource{Kind: input.Queue, Permitted: true},
+		})
+	}
+	return func(key int, queue string) (bool, error) {
+		document := documents[key%len(documents)].(ast.Object)
+		document.Get(ast.InternedTerm("resource")).Value.(ast.Object).Insert(ast.InternedTerm("name"), ast.StringTerm(queue))
+		results, err := query.Eval(context.Background(), rego.EvalParsedInput(document))
+		return err == nil && results.Allowed(), err
+	}, nil
 }
 
 func plainDecider(w *world, p policy) (decider, error) {
@@ -138,7 +174,7 @@ func plainDecider(w *world, p policy) (decider, error) {
 	if err != nil {
 		return nil, err
 	}
-	query, err := prepareDecision(files)
+	askRego, err := regoDecider(w, files)
 	if err != nil {
 		return nil, err
 	}
@@ -156,21 +192,11 @@ func plainDecider(w *world, p policy) (decider, error) {
 		prefix, suffix, starred := strings.Cut(args[1].(string), "*")
 		return text == prefix || starred && strings.HasPrefix(text, prefix) && strings.HasSuffix(text, suffix), nil
 	})
-	documents := make([]ast.Value, len(w.keys))
-	for i, k := range w.keys {
-		caller := k.forPeers()
-		documents[i] = ast.MustInterfaceToValue(input.Document{
-			Surface: input.Gateway, Route: peerRoutes[1].route, Principal: caller.Principal, Tenant: caller.Tenant,
-			ClientIP: "127.0.0.1", Action: identity.Read, Resource: &input.Resource{Kind: input.Queue, Permitted: true},
-		})
-	}
 	return func(key int, queue string) (bool, error) {
-		k, document := &w.keys[key%len(w.keys)], documents[key%len(w.keys)].(ast.Object)
-		document.Get(ast.InternedTerm("resource")).Value.(ast.Object).Insert(ast.InternedTerm("name"), ast.StringTerm(queue))
-		results, err := query.Eval(context.Background(), rego.EvalParsedInput(document))
-		if err != nil || !results.Allowed() {
+		if allowed, err := askRego(key, queue); !allowed {
 			return false, err
 		}
+		k := &w.keys[key%len(w.keys)]
 		return enforcer.Enforce("key:"+k.name, "tenant:"+k.tenant.name, "queue:"+queue, "read")
 	}, nil
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -16,7 +15,7 @@ var scaleTarget = report.AtMost(1.5)
 func (s *session) scale() error {
 	s.report.Section("CPU with 100,000 grants, 100,000 keys and 10,000 tenants, as a multiple of that with 100 of each")
 	for _, p := range policies {
-		for _, measure := range []func(policy) error{s.scaleGateway, s.scaleNames} {
+		for _, measure := range []func(policy) error{s.scaleGateway, s.scaleList, s.scaleNames} {
 			if err := measure(p); err != nil {
 				return err
 			}
@@ -49,6 +48,28 @@ func (s *session) scaleGateway(p policy) error {
 		return err
 	}
 	s.compare("gateway, "+p.name, all[0], all[1], scaleTarget)
+	return nil
+}
+
+func (s *session) scaleList(p policy) error {
+	defer s.rig.Clear()
+	var all []*series
+	for i, size := range []size{largeSize, smallSize} {
+		t := newTopology(size)
+		gate, err := s.startManagement(rig.ServerCore, t, p, "")
+		if err != nil {
+			return err
+		}
+		gate.name = [...]string{"large", "small"}[i]
+		all = append(all, &series{contender: &gate.contender, requests: []load.Request{t.list(reader)}})
+		if err := gate.warmUp(1, []load.Request{t.upload(administrator)}, all[i].requests); err != nil {
+			return err
+		}
+	}
+	if err := s.alternate(all...); err != nil {
+		return err
+	}
+	s.compare("list of 10,000 queues, "+p.name, all[0], all[1], scaleTarget)
 	return nil
 }
 
@@ -111,11 +132,7 @@ func (m *mqgate) timeChange(file string, w *world, requests []load.Request) (tim
 	}
 	defer prober.Close()
 
-	path := filepath.Join(m.dir, file)
-	content, err := os.ReadFile(path)
-	if err == nil {
-		err = os.WriteFile(path, append(content, addition...), 0o600)
-	}
+	err = m.appendTo(file, addition)
 	for start := time.Now(); err == nil && time.Since(start) < time.Minute; {
 		if _, err = m.client.For(requests, 10*time.Millisecond); err != nil {
 			break

@@ -157,11 +157,10 @@ func (s *State) holding(c *caller, verdict *rules.Verdict, facts *rules.Facts) (
 	if facts.Surface == input.Gateway {
 		scope = "tenant:" + c.rules.Tenant.Name
 	}
-	lines, err := s.Revision.grants.Hold(verdict.Subjects, c.principal.String(), scope)
-	if err != nil {
+	held = &holding{subjects: verdict.SubjectsKey, surface: facts.Surface, vhost: strings.Clone(facts.Vhost)}
+	if err := s.Revision.grants.Hold(&held.Holding, verdict.Subjects, c.principal.String(), scope); err != nil {
 		return nil, err
 	}
-	held = &holding{lines, verdict.SubjectsKey, facts.Surface, strings.Clone(facts.Vhost)}
 	c.held.Store(held)
 	return held, nil
 }

@@ -98,7 +98,7 @@ func (r *Ruling) reject(err error) {
 func (g *Gate) record(state *State, q *Question, ruling *Ruling) (audit.ID, error) {
 	entry := &q.scratch.entry
 	*entry = audit.Entry{
-		Time: q.Time, Basis: state.basis, Route: q.Route.part, Caller: q.scratch.caller.part, Verdict: ruling.part,
+		Time: q.Time, Basis: state.basis, Route: q.Route.part, Caller: &q.scratch.caller.part, Verdict: ruling.part,
 		Method: q.Method, Path: q.Path, ClientIP: q.ClientIP, Vhost: q.Vhost, RoutingKey: q.RoutingKey,
 		Effects: q.Effects | q.Route.Effects, Objects: q.Objects, Lists: entry.Lists[:0],
 		Traceparent: q.Traceparent, Enforcer: q.Enforcer, Claimed: q.Claimed,

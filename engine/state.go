@@ -45,29 +45,32 @@ func NewState(revision *Revision, directory *identity.Directory) *State {
 func (s *State) Basis() audit.Basis { return s.basis.Value }
 
 // caller is a principal with what has been worked out about it in one state.
+// With many callers each pointer is a cache miss, so its parts are inline.
 type caller struct {
 	principal *identity.Principal
-	part      *audit.Part[audit.Caller]
 	// held is the holding last used. Most callers only ever need one.
 	held  atomic.Pointer[holding]
 	rules rules.Caller
+	part  audit.Part[audit.Caller]
 }
 
 type holding struct {
-	*grants.Holding
 	subjects string
 	surface  input.Surface
 	vhost    string
+	grants.Holding
 }
 
 func (s *State) caller(principal *identity.Principal, scratch *memo.Key) *caller {
-	if index, ok := principal.Ordinal(); ok && index < len(s.configured) && s.Directory.Principals()[index] == principal {
-		c := s.configured[index].Load()
-		if c == nil {
-			c = s.newCaller(principal)
-			s.configured[index].Store(c)
+	if index, ok := principal.Ordinal(); ok && index < len(s.configured) {
+		if c := s.configured[index].Load(); c != nil && c.principal == principal {
+			return c
 		}
-		return c
+		if s.Directory.Principals()[index] == principal {
+			c := s.newCaller(principal)
+			s.configured[index].Store(c)
+			return c
+		}
 	}
 	*scratch = visitorKey((*scratch)[:0], principal)
 	digest := sha256.Sum256(*scratch)
@@ -93,7 +96,7 @@ func visitorKey(key memo.Key, p *identity.Principal) memo.Key {
 
 func (s *State) newCaller(p *identity.Principal) *caller {
 	seen := s.Describe(p)
-	return &caller{principal: p, part: audit.NewPart(seen), rules: s.Revision.rules.Prepare(seen.Principal, seen.Tenant)}
+	return &caller{principal: p, part: *audit.NewPart(seen), rules: s.Revision.rules.Prepare(seen.Principal, seen.Tenant)}
 }
 
 // Describe returns a principal as the policy sees it, with the scopes of its role.

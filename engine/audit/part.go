@@ -10,10 +10,10 @@ import (
 // Part is a piece of a record that many decisions share. Make one with
 // [NewPart], and do not change its Value.
 type Part[T any] struct {
-	Value T
-
 	// fields is the part as it stands in a line, with its leading comma.
 	fields string
+
+	Value T
 }
 
 // NewPart encodes a value once, for any number of entries.

@@ -68,8 +68,8 @@ func (g *Grants) Likeness(own, scope string) (string, error) {
 	if g.bySubject[own] == nil && !g.linked[own] {
 		return "", nil
 	}
-	held, err := g.Hold([]string{Self}, own, scope)
-	if err != nil || len(held.lines)+len(held.large) == 0 {
+	var held Holding
+	if err := g.Hold(&held, []string{Self}, own, scope); err != nil || len(held.lines)+len(held.large) == 0 {
 		return "", err
 	}
 	return fmt.Sprintf("%q", held.subjects), nil

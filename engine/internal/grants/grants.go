@@ -67,10 +67,10 @@ func (g *Grants) Len() int { return g.count }
 // Evaluations counts the answers that Casbin worked out because none was remembered.
 func (g *Grants) Evaluations() uint64 { return g.evaluations.Load() }
 
-// Hold gathers the lines of a caller's subjects, and of the roles that they
-// lead to, in one scope. own is what [Self] stands for.
-func (g *Grants) Hold(subjects []string, own, scope string) (*Holding, error) {
-	holding := &Holding{grants: g, scope: scope}
+// Hold fills a new holding with the lines of a caller's subjects, and of the
+// roles that they lead to, in one scope. own is what [Self] stands for.
+func (g *Grants) Hold(holding *Holding, subjects []string, own, scope string) error {
+	holding.grants, holding.scope, holding.lines = g, scope, holding.few[:0]
 	held := map[string]bool{}
 	hold := func(subject string) {
 		if lines := g.bySubject[subject]; lines != nil && !held[subject] {
@@ -86,13 +86,13 @@ func (g *Grants) Hold(subjects []string, own, scope string) (*Holding, error) {
 		hold(subject)
 		roles, err := g.rolesOf(subject)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		for _, role := range roles {
 			hold(role)
 		}
 	}
-	return holding, nil
+	return nil
 }
 
 func (g *Grants) rolesOf(subject string) ([]string, error) {

@@ -11,9 +11,10 @@ import (
 // Holding is the lines that bear on one caller in one scope.
 type Holding struct {
 	grants *Grants
-	// lines are those of small buckets.
+	// lines are those of small buckets. They start out in few.
 	lines []*Line
 	large []*bucket
+	few   [3]*Line
 	scope string
 	// subjects are those that have lines, as Casbin's `in` takes them.
 	subjects []any
@@ -78,9 +79,8 @@ func answerKey(key memo.Key, candidates []*Line, object, action string) memo.Key
 	key = key.Text(action).Number(len(candidates))
 	needsName := false
 	for _, line := range candidates {
-		key = key.Number(line.shape)
-		onlyEnds := len(line.prefix)+len("*")+len(line.suffix) == len(line.object())
-		needsName = needsName || !onlyEnds || len(object) < len(line.prefix)+len(line.suffix)
+		key = key.Number(int(line.shape))
+		needsName = needsName || !line.onlyEnds || len(object) < len(line.prefix)+len(line.suffix)
 	}
 	if needsName {
 		key = key.Text(object)

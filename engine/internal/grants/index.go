@@ -3,6 +3,7 @@ package grants
 import (
 	"slices"
 	"strings"
+	"unique"
 )
 
 // subjectLines are one subject's lines, by their scope.
@@ -24,14 +25,15 @@ const smallBucket = 8
 
 func indexLines(lines []*Line) map[string]*subjectLines {
 	bySubject := map[string]*subjectLines{}
-	shapes := map[[3]string]int{}
+	patterns := map[[3]string]pattern{}
 	var large []*bucket
 	for _, line := range lines {
 		shape := [3]string(line.rule[2:])
-		if shapes[shape] == 0 {
-			shapes[shape] = len(shapes) + 1
+		var known bool
+		if line.pattern, known = patterns[shape]; !known {
+			line.pattern = newPattern(line, len(patterns))
+			patterns[shape] = line.pattern
 		}
-		line.shape = shapes[shape]
 
 		own := bySubject[line.subject()]
 		if own == nil {
@@ -47,6 +49,15 @@ func indexLines(lines []*Line) map[string]*subjectLines {
 		b.index()
 	}
 	return bySubject
+}
+
+func newPattern(line *Line, shape int) pattern {
+	p := pattern{shape: int32(shape), onlyEnds: strings.Count(line.object(), "*") == 1}
+	p.prefix, p.suffix = ends(line.object())
+	if line.action() != "*" {
+		p.only = unique.Make(line.action()).Value()
+	}
+	return p
 }
 
 func (s *subjectLines) bucket(scope string) *bucket {
@@ -107,7 +118,7 @@ func appendCandidates(found, lines []*Line, object, action string) []*Line {
 	return found
 }
 
-func (l *Line) covers(action string) bool { return l.action() == "*" || l.action() == action }
+func (l *Line) covers(action string) bool { return l.only == "" || l.only == action }
 
 type affixIndex struct {
 	lines   map[string][]*Line

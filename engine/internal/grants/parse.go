@@ -19,11 +19,21 @@ const maxReportedFaults = 20
 // Line is a `p` line.
 type Line struct {
 	Number int
+	pattern
 	// rule is the subject, scope, object, action and effect, as Casbin takes them.
 	rule [5]string
-	// shape is the same for lines that differ only in subject and scope.
-	shape          int
+}
+
+// pattern is what the index reads of a line. Lines that differ only in subject
+// and scope have the same one, strings included.
+type pattern struct {
+	// prefix and suffix are the literal ends of the object.
 	prefix, suffix string
+	// only is the action, or "" for any.
+	only  string
+	shape int32
+	// onlyEnds is whether the object is its ends with one star between.
+	onlyEnds bool
 }
 
 func (l *Line) subject() string { return l.rule[0] }
@@ -105,7 +115,6 @@ func (p *parser) addLine(cells []string, number int) error {
 	case line.rule[4] != "allow" && !line.denies():
 		return fmt.Errorf("effect %q: want allow or deny", cells[4])
 	}
-	line.prefix, line.suffix = ends(line.object())
 	p.lines = append(p.lines, line)
 	return nil
 }

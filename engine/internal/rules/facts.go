@@ -47,6 +47,7 @@ const digestBytes = 16
 func (p *Policy) Prepare(principal input.Principal, tenant input.Tenant) Caller {
 	caller := Caller{Principal: principal, Tenant: tenant, digests: make([][digestBytes]byte, len(p.callerViews))}
 	facts := &Facts{Caller: &caller}
+	all := make([]byte, 0, len(p.callerViews)*digestBytes)
 	for i, view := range p.callerViews {
 		facts.key = facts.key[:0]
 		for field := range view.all() {
@@ -54,6 +55,13 @@ func (p *Policy) Prepare(principal input.Principal, tenant input.Tenant) Caller 
 		}
 		digest := sha256.Sum256(facts.key)
 		caller.digests[i] = [digestBytes]byte(digest[:])
+		all = append(all, digest[:digestBytes]...)
+	}
+	// Most callers are alike, and one list that they share stays in the processor's cache.
+	if shared, found := p.digestLists.Get(all); found {
+		caller.digests = shared
+	} else {
+		p.digestLists.Put(all, caller.digests)
 	}
 	return caller
 }

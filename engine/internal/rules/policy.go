@@ -26,9 +26,10 @@ type Policy struct {
 	queries     int
 	roleScopes  map[string][]string
 
-	exposures  *memo.Table[bool]
-	objections *memo.Table[[]objection]
-	verdicts   *memo.Table[*Verdict]
+	digestLists *memo.Table[[][digestBytes]byte]
+	exposures   *memo.Table[bool]
+	objections  *memo.Table[[]objection]
+	verdicts    *memo.Table[*Verdict]
 
 	evaluations atomic.Uint64
 	verdictIDs  atomic.Int64
