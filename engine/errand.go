@@ -26,8 +26,9 @@ func (e *Errand) Reset() {
 	e.Ruling = Ruling{}
 }
 
-// run judges the errand of an allowed request, unless it cannot be asked.
-func (g *Gate) run(state *State, carrier *Question) error {
+// Run judges the errand of an allowed request, unless it cannot be asked.
+// [Gate.Judge] calls it, except for a request that carries many.
+func (g *Gate) Run(state *State, carrier *Question) error {
 	errand := carrier.Errand
 	errand.Time, errand.Method, errand.Path = carrier.Time, carrier.Method, carrier.Path
 	errand.Traceparent, errand.Enforcer = carrier.Traceparent, carrier.Principal.String()

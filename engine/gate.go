@@ -66,7 +66,7 @@ func (g *Gate) Judge(state *State, q *Question, request Request) Ruling {
 			err = request.Admit()
 		}
 		if ruling.Allow && err == nil && q.Errand != nil {
-			if err = g.run(state, q); err == nil {
+			if err = g.Run(state, q); err == nil {
 				ruling.ID, ruling.Unrecorded = q.Errand.Ruling.ID, q.Errand.Ruling.Unrecorded
 				return ruling
 			}

@@ -20,6 +20,17 @@ func clientAddress(ctx *fasthttp.RequestCtx, trusted []netip.Prefix) netip.Addr 
 	if !isTrusted(address, trusted) {
 		return address
 	}
+	return forwardedAddress(ctx, trusted, address)
+}
+
+// ForwardedAddress is the client of a proxy that has proven itself by a login,
+// or the zero address if it names none.
+func (c *Call) ForwardedAddress() netip.Addr {
+	return forwardedAddress(c.HTTP, c.pipeline.options.TrustedProxies, netip.Addr{})
+}
+
+func forwardedAddress(ctx *fasthttp.RequestCtx, trusted []netip.Prefix, otherwise netip.Addr) netip.Addr {
+	address := otherwise
 	for _, header := range slices.Backward(ctx.Request.Header.PeekAll(fasthttp.HeaderXForwardedFor)) {
 		for hops := Borrow(header); hops != ""; {
 			comma := strings.LastIndexByte(hops, ',')

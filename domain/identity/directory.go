@@ -135,3 +135,11 @@ func (d *Directory) Tenant(name string) *Tenant { return d.tenants[name] }
 
 // Key returns the key with that hash, expired or not, or nil.
 func (d *Directory) Key(digest [sha256.Size]byte) *Key { return d.keys[digest] }
+
+// KeyNamed returns the key of that name, expired or not, or nil.
+func (d *Directory) KeyNamed(name string) *Key {
+	if p := d.Principal(KindKey, name); p != nil {
+		return d.Keys[p.ordinal-1-len(d.Users)-len(d.Admins)] // Keys are enrolled last.
+	}
+	return nil
+}

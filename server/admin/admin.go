@@ -27,6 +27,18 @@ type Endpoint interface {
 	Done()
 }
 
+// Dialect is an [Endpoint] whose clients expect errors in a form of their own.
+type Dialect interface {
+	// WriteError stands in for the function of that name.
+	WriteError(status int, code, reason string)
+}
+
+// Proxied is an [Endpoint] whose Authorization header is someone else's.
+type Proxied interface {
+	// Authorization returns the header that the caller logs in with.
+	Authorization() []byte
+}
+
 // NewEndpoint makes an endpoint for a call.
 type NewEndpoint func(*server.Call) Endpoint
 

@@ -96,7 +96,11 @@ func (h *handler) methods() []string {
 
 func (h *handler) Authenticate() (*identity.Principal, error) {
 	c := h.call
-	return h.options.Login.Authenticate(c.Authorization(), c.State.Directory, c.ClientIP, c.Time)
+	authorization := c.Authorization()
+	if proxied, ok := h.endpoint.(Proxied); ok {
+		authorization = proxied.Authorization()
+	}
+	return h.options.Login.Authenticate(authorization, c.State.Directory, c.ClientIP, c.Time)
 }
 
 func (h *handler) Describe() error {
@@ -162,6 +166,10 @@ func (h *handler) Refuse(refusal string) {
 		header.Set(fasthttp.HeaderWWWAuthenticate, `Basic realm="mqgate admin", charset="UTF-8"`)
 	case status == fasthttp.StatusMethodNotAllowed:
 		header.Set(fasthttp.HeaderAllow, strings.Join(h.methods(), ", "))
+	}
+	if dialect, ok := h.endpoint.(Dialect); ok {
+		dialect.WriteError(status, refusal, reason)
+		return
 	}
 	WriteError(c.HTTP, status, refusal, reason)
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/valyala/fasthttp"
@@ -88,12 +87,7 @@ func (h *handler) fromAnotherSite() bool {
 	}) != nil
 }
 
-func (h *handler) Admit() error {
-	if h.endpoint.changes && !h.call.Route.Partial && slices.ContainsFunc(h.call.Objects, hasLineBreak) {
-		return &engine.Rejection{Refusal: server.BadRequest, Message: errLineBreak.Error()}
-	}
-	return nil
-}
+func (h *handler) Admit() error { return CheckNames(&h.call.Question) }
 
 // RabbitMQ drops line breaks from the names in a change, and would then act on
 // another object than the one that the policy was asked about.

@@ -8,5 +8,17 @@ routes:
   - {method: POST, pattern: /v1/rabbitmq/resource, class: enforce, endpoint: rabbitmq}
   - {method: POST, pattern: /v1/rabbitmq/topic, class: enforce, endpoint: rabbitmq}
 
+  # Decisions for other programs: as OPA gives them, and as AuthZEN does.
+  - {method: POST, pattern: /v1/data/mqgate/decision, class: enforce, endpoint: decision}
+  - {method: POST, pattern: /v1/data/mqgate/decision/allow, class: enforce, endpoint: decision_allow}
+  - {method: POST, pattern: /v1/data/mqgate/filter, class: enforce, endpoint: filter}
+  - {method: POST, pattern: /access/v1/evaluation, class: enforce, endpoint: evaluation}
+  - {method: POST, pattern: /access/v1/evaluations, class: enforce, endpoint: evaluations}
+  - {method: GET, pattern: /.well-known/authzen-configuration, class: enforce, endpoint: authzen_configuration}
+
+  # Decisions for nginx, Traefik and Caddy.
+  - {method: GET, pattern: /v1/forward-auth/gateway, class: enforce, endpoint: forward_gateway}
+  - {method: GET, pattern: /v1/forward-auth/management, class: enforce, endpoint: forward_management}
+
   - {method: "*", pattern: "/*", class: wrong_method, endpoint: wrong_method}
   - {method: "*", pattern: "/*", class: unknown_path, endpoint: unknown_path}

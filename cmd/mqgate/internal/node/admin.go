@@ -16,10 +16,10 @@ func (n *Node) addAdmin(ctx context.Context) error {
 	n.serve(admin.New(admin.Options{
 		Login: n.logins.Admin,
 		Ready: n.ready.Load,
-		Endpoints: map[string]admin.NewEndpoint{
+		Endpoints: n.withDecisions(map[string]admin.NewEndpoint{
 			"metrics":  admin.FuncWithoutLog(n.metrics.Serve),
 			"rabbitmq": rabbitMQ,
-		},
+		}),
 	}), n.settings.Admin.Listen)
 	return nil
 }
