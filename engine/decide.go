@@ -89,7 +89,7 @@ func (s *State) decideEach(q *Question) *Decision {
 func (s *State) DecideObject(q *Question, object *Object) *Decision {
 	decision := s.ask(q, q.Route, object)
 	if decision.Allow && q.Route.MustSee && object.Kind != "" {
-		row := Object{Action: identity.Read, Kind: object.Kind, Name: object.Name, Vhost: object.Vhost}
+		row := Object{Action: identity.Read, Kind: object.Kind, Name: object.Name, Vhost: object.Vhost, Every: object.Every}
 		if hidden := s.ask(q, q.Route.seenIn[object.Kind], &row); !hidden.Allow {
 			refusal := audit.Verdict{Refusal: decision.verdict.Refusal, Reasons: hidden.Reasons, Lines: hidden.Lines}
 			decision = newDecision(refusal, hidden.Rule, hidden.verdict)
