@@ -38,12 +38,11 @@ func startRabbit() error {
 	if err != nil {
 		return err
 	}
-	socket, err := net.Listen("tcp", "127.0.0.1:0")
+	ports, err := testrabbit.FreePorts(1)
 	if err != nil {
 		return err
 	}
-	defer socket.Close()
-	adminAddress = socket.Addr().String()
+	adminAddress = "127.0.0.1:" + ports[0]
 	rabbit, err = testrabbit.Start(testrabbit.Options{
 		Config:  strings.NewReplacer("127.0.0.1:8181", adminAddress, "ENFORCER_PASSWORD", enforcerPassword).Replace(string(shipped)),
 		Plugins: []string{"rabbitmq_auth_backend_http"},

@@ -3,10 +3,12 @@ package testrabbit
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 )
 
@@ -27,7 +29,7 @@ func searchPath() (string, error) {
 }
 
 func (b *Broker) configure(options Options, path string) error {
-	ports, err := freePorts(4)
+	ports, err := FreePorts(4)
 	if err != nil {
 		return err
 	}
@@ -71,14 +73,19 @@ func (b *Broker) configure(options Options, path string) error {
 	)
 }
 
-func freePorts(count int) (ports []string, err error) {
-	for range count {
-		socket, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			return nil, err
+// FreePorts returns loopback ports that nothing listens on. They lie below those
+// that systems give to outgoing connections, so they stay free while a broker
+// starts or restarts.
+func FreePorts(count int) (ports []string, err error) {
+	const first, span = 20_000, 10_000
+	for _, offset := range rand.Perm(span) {
+		port := strconv.Itoa(first + offset)
+		if socket, err := net.Listen("tcp", "127.0.0.1:"+port); err == nil && socket.Close() == nil {
+			ports = append(ports, port)
 		}
-		defer socket.Close()
-		ports = append(ports, fmt.Sprint(socket.Addr().(*net.TCPAddr).Port))
+		if len(ports) == count {
+			return ports, nil
+		}
 	}
-	return ports, nil
+	return nil, errors.New("no free port on loopback")
 }
