@@ -19,7 +19,7 @@ import (
 // The broker's only user at the start, an administrator.
 const (
 	Username = "testrabbit"
-	Password = "testrabbit-service-password" //nolint:gosec // of a broker that lives for one test
+	Password = "testrabbit-service-password"
 )
 
 const patience = 3 * time.Minute

@@ -201,7 +201,9 @@ func (m *memory) follow(live map[place][]topology.Connection, at time.Time) {
 	before := [...]int{m.answers, m.addresses, len(m.logins)}
 	for p := range live {
 		s := m.session(p.visit)
-		s.addresses[p.address] = s.addresses[p.address] // One that is new may have had any answer.
+		if _, known := s.addresses[p.address]; !known {
+			s.addresses[p.address] = presence{} // It may have had any answer.
+		}
 	}
 	m.answers, m.addresses = 0, 0
 	present := map[string]bool{}
