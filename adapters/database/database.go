@@ -26,6 +26,17 @@ const FileName = "mqgate.db"
 // migrates it. A commit is on disk when it returns. Other processes may have
 // the file open at the same time.
 func Open(ctx context.Context, dataDir string) (*sql.DB, error) {
+	return open(ctx, dataDir, "synchronous(FULL)")
+}
+
+// OpenUnsynced is [Open] for facts that can be found out again. A commit does
+// not wait for the disk: it survives a crash of the process, but maybe not one
+// of the machine.
+func OpenUnsynced(ctx context.Context, dataDir string) (*sql.DB, error) {
+	return open(ctx, dataDir, "synchronous(NORMAL)")
+}
+
+func open(ctx context.Context, dataDir, synchronous string) (*sql.DB, error) {
 	path := filepath.Join(dataDir, FileName)
 	if err := createPrivate(path); err != nil {
 		return nil, fmt.Errorf("opening the database: %w", err)
@@ -33,7 +44,7 @@ func Open(ctx context.Context, dataDir string) (*sql.DB, error) {
 	return connect(ctx, path, migrate, url.Values{
 		// A transaction that takes the write lock only halfway cannot wait for it.
 		"_txlock": {"immediate"},
-		"_pragma": {busyTimeout, "journal_mode(WAL)", "synchronous(FULL)", "foreign_keys(ON)"},
+		"_pragma": {busyTimeout, "journal_mode(WAL)", synchronous, "foreign_keys(ON)"},
 	})
 }
 

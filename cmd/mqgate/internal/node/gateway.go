@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/mqgate/mqgate/adapters/database"
 	"github.com/mqgate/mqgate/adapters/ledger"
 	"github.com/mqgate/mqgate/adapters/queen"
 	"github.com/mqgate/mqgate/engine"
@@ -32,8 +33,12 @@ func (n *Node) addGateway(ctx context.Context) error {
 	}
 	n.revoked = revocations.Revoked
 
+	names, err := n.openNames(ctx, db)
+	if err != nil {
+		return err
+	}
 	options := gateway.Options{
-		Logins: n.logins.Gateway, Revocations: revocations, Names: ledger.NewNames(db), Log: n.log,
+		Logins: n.logins.Gateway, Revocations: revocations, Names: names, Log: n.log,
 		UpstreamTimeout: settings.UpstreamTimeout, MaxParkedPops: settings.MaxParkedPops,
 		LongpollMax: settings.LongpollMax, LongpollMargin: settings.LongpollMargin,
 	}
@@ -55,6 +60,18 @@ func (n *Node) addGateway(ctx context.Context) error {
 	n.onActivate = append(n.onActivate, func(state *engine.State) { n.gateway.Follow(state.Directory) })
 	n.serve(n.gateway, settings.Listen)
 	return nil
+}
+
+// openNames spares each new queue a sync of the disk. The broker's own listing
+// restores whatever a power cut loses.
+func (n *Node) openNames(ctx context.Context, db *sql.DB) (_ *ledger.Names, err error) {
+	if !n.settings.Cluster.Enabled() {
+		if db, err = database.OpenUnsynced(ctx, n.settings.DataDir); err != nil {
+			return nil, err
+		}
+		n.onStop(db.Close)
+	}
+	return ledger.NewNames(db), nil
 }
 
 func (n *Node) startMetering(ctx context.Context, db *sql.DB, options *gateway.Options) (err error) {
