@@ -67,6 +67,9 @@ func ParseCases(file string, content []byte) (cases []*Case, err error) {
 			if _, err := fmt.Sscanf(message, "line %d:", &at.Line); err == nil {
 				_, message, _ = strings.Cut(message, ": ")
 			}
+			if strings.Contains(message, "cannot start any token") {
+				message += ": indent with spaces, not tabs, and quote a value that starts with a sign such as ` or @"
+			}
 			return nil, at.Errorf("%s", message)
 		}
 		top := document.Content[0]
@@ -178,7 +181,10 @@ func (c *Case) setExpectation(value string) error {
 
 func scalar(set func(string) error) setter {
 	return func(node *yaml.Node) error {
-		if node.Kind != yaml.ScalarNode || node.Value == "" {
+		if node.Kind == yaml.ScalarNode && node.Value == "" {
+			return errors.New("the value is missing")
+		}
+		if node.Kind != yaml.ScalarNode {
 			return errors.New("want one value, with no space after a colon in it")
 		}
 		return set(node.Value)

@@ -37,7 +37,7 @@ func (d *Difference) Any() bool { return len(d.Changes)+len(d.Routes) > 0 }
 // and known object. It asks the engine once for each sort of them that either
 // policy tells apart.
 func Diff(ctx context.Context, before, after *Policy, known *Known, c Circumstances, progress Progress) (*Difference, error) {
-	d := &differ{sides: [2]*Policy{before, after}, circumstances: c.settled(), inventory: newInventory(known, before, after)}
+	d := &differ{sides: [2]*Policy{before, after}, circumstances: c.settled(), inventory: newInventory(known, before, after), found: newFindings()}
 	result := &Difference{Before: before.Revision.ID(), After: after.Revision.ID(), Routes: routeChanges(before, after)}
 	var work []func() error
 	var surfaces []input.Surface
@@ -79,7 +79,7 @@ type differ struct {
 	sides         [2]*Policy
 	circumstances Circumstances
 	inventory     *inventory
-	found         findings
+	found         *findings
 }
 
 // pair is the same sorts of request under both policies.
