@@ -146,15 +146,15 @@ func (r *testReport) print(out *output.Stream) error {
 // lineRanges writes ascending numbers as "3-5, 9".
 func lineRanges(lines []int) string {
 	var ranges []string
-	for start, end := 0, 0; start < len(lines); start = end + 1 {
-		for end = start; end+1 < len(lines) && lines[end+1] == lines[end]+1; {
-			end++
+	for len(lines) > 0 {
+		text, last := strconv.Itoa(lines[0]), 0
+		for last+1 < len(lines) && lines[last+1] == lines[last]+1 {
+			last++
 		}
-		text := strconv.Itoa(lines[start])
-		if end > start {
-			text += "-" + strconv.Itoa(lines[end])
+		if last > 0 {
+			text += "-" + strconv.Itoa(lines[last])
 		}
-		ranges = append(ranges, text)
+		ranges, lines = append(ranges, text), lines[last+1:]
 	}
 	return strings.Join(ranges, ", ")
 }
