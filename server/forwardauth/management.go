@@ -57,7 +57,7 @@ func (s *managementSurface) authenticate(e *errand) (*identity.Principal, error)
 }
 
 func (s *managementSurface) describe(e *errand) error {
-	if management.AnswersItself(e.Route) || e.Route.Partial {
+	if management.AnswersItself(&e.Question) || e.Route.Partial {
 		return unserved("only mqgate's own listener answers this route")
 	}
 	rules := slices.Concat(management.Rules(e.Route), management.Unfiltered(e.Route))

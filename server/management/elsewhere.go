@@ -11,10 +11,12 @@ import (
 // What follows is for a request that another proxy relays to RabbitMQ's own
 // API, under an account that sees everything.
 
-// AnswersItself reports whether the broker must never get a request to the
-// route. It would tell of that account, and its definitions hold its users.
-func AnswersItself(route *engine.Route) bool {
-	return slices.Contains([]string{"whoami", "export", "import"}, route.Endpoint)
+// AnswersItself reports whether the broker must never get a request. It would
+// tell of that account, its definitions hold its users, and to it the path
+// /api/queues/detailed is no vhost but a list of all of them.
+func AnswersItself(q *engine.Question) bool {
+	endpoint := q.Route.Endpoint
+	return slices.Contains([]string{"whoami", "export", "import"}, endpoint) || endpoint == "queues" && q.Vhost == "detailed"
 }
 
 // Unfiltered returns the rules for the rows of the broker's reply. One without
