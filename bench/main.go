@@ -53,6 +53,7 @@ func suites() []suite {
 	return []suite{
 		{"proxy", rig.LoadCore, (*session).besideProxy},
 		{"opa", rig.LoadCore, (*session).besideOPA},
+		{"decisions", rig.LoadCore, (*session).decisionEndpoint},
 		{"batch", rig.LoadCore, (*session).largePush},
 		{"names", rig.LoadCore, (*session).newNames},
 		{"scale", rig.LoadCore, (*session).scale},
