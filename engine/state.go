@@ -26,12 +26,14 @@ type State struct {
 	// keeps the others. Both fill on first use.
 	configured []atomic.Pointer[caller]
 	visitors   *memo.Table[*caller]
-	views      *otter.Cache[viewKey, *View]
+	// anonymous is who every request starts as.
+	anonymous *caller
+	views     *otter.Cache[viewKey, *View]
 }
 
 // NewState pairs a revision with a directory.
 func NewState(revision *Revision, directory *identity.Directory) *State {
-	return &State{
+	s := &State{
 		Revision:   revision,
 		Directory:  directory,
 		basis:      audit.NewPart(audit.Basis{Revision: revision.id, Directory: directory.Version(), OperatorEnabled: directory.OperatorEnabled}),
@@ -39,6 +41,8 @@ func NewState(revision *Revision, directory *identity.Directory) *State {
 		visitors:   memo.New[*caller](1 << 16),
 		views:      newViewCache(),
 	}
+	s.anonymous = s.newCaller(identity.Anonymous)
+	return s
 }
 
 // Basis names the state as its records do.
@@ -71,6 +75,9 @@ func (s *State) caller(principal *identity.Principal, scratch *memo.Key) *caller
 			s.configured[index].Store(c)
 			return c
 		}
+	}
+	if principal == identity.Anonymous {
+		return s.anonymous
 	}
 	*scratch = visitorKey((*scratch)[:0], principal)
 	digest := sha256.Sum256(*scratch)

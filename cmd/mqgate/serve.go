@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime/pprof"
 	"syscall"
 
 	"github.com/mqgate/mqgate/cmd/mqgate/internal/config"
@@ -12,7 +13,9 @@ import (
 	"github.com/mqgate/mqgate/cmd/mqgate/internal/watch"
 )
 
-type serveCommand struct{}
+type serveCommand struct {
+	CPUProfile string `name:"cpu-profile" env:"MQGATE_CPU_PROFILE" placeholder:"FILE" help:"Write a profile for \"go tool pprof\" of the time that it serves."`
+}
 
 func (serveCommand) Help() string {
 	return `Runs the admin listener, and the management and gateway listeners where they are enabled.
@@ -20,7 +23,7 @@ func (serveCommand) Help() string {
 Users, keys, tenants, plans, certificates and the policy reload when their files change, and on SIGHUP. What does not load is logged, and the last good state stays. On SIGTERM or Ctrl-C, requests in flight finish and the audit log is flushed.`
 }
 
-func (serveCommand) Run(ctx context.Context, call *invocation) error {
+func (c serveCommand) Run(ctx context.Context, call *invocation) error {
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM, os.Interrupt)
 	defer stop()
 	hangups := make(chan os.Signal, 1)
@@ -38,10 +41,27 @@ func (serveCommand) Run(ctx context.Context, call *invocation) error {
 	if err != nil {
 		return err
 	}
+	if c.CPUProfile != "" {
+		defer profileCPU(c.CPUProfile, log)()
+	}
 	running.Follow(ctx, watcher, hangups)
 	stop() // A second signal ends the process at once.
 	log.Info("stopping")
 	return running.Stop()
+}
+
+func profileCPU(path string, log *slog.Logger) (stop func()) {
+	file, err := os.Create(path)
+	if err == nil {
+		err = pprof.StartCPUProfile(file)
+	}
+	if err != nil {
+		log.Error("the CPU profile cannot be written", "error", err)
+	}
+	return func() {
+		pprof.StopCPUProfile()
+		_ = file.Close()
+	}
 }
 
 func newLogger(settings config.Log) *slog.Logger {
