@@ -61,11 +61,16 @@ func (s *session) raceDecisions(p policy) error {
 	questions := w.questions()
 	ours := &series{contender: &gate.contender, requests: askAll(mqgateDecision, questions, `"result":true`)}
 	theirs := &series{contender: opa, requests: askAll(peerDecision, questions, `"result":true`)}
-	if err := sendOnce(gate.address, askAll(mqgateDecision, w.refusedQuestions(p), `"result":false`)); err != nil {
-		return err
-	}
-	if err := sendOnce(opa.address, askAll("/v1/data/peer/refused", w.refusedQuestions(p), `"result":true`)); err != nil {
-		return err
+	refused := w.refusedQuestions(p)
+	for address, requests := range map[string][]load.Request{
+		gate.address: askAll(mqgateDecision, refused, `"result":false`),
+		opa.address:  askAll("/v1/data/peer/refused", refused, `"result":true`),
+	} {
+		for _, request := range requests {
+			if _, err := sendOnce(address, request); err != nil {
+				return err
+			}
+		}
 	}
 	if err := gate.warmUp(connections, ours.requests); err != nil {
 		return err
@@ -127,14 +132,4 @@ func askAll(path string, bodies [][]byte, result string) []load.Request {
 		requests[i] = load.NewRequest("mqgate", "POST", path, body, want, enforcerLogin)
 	}
 	return requests
-}
-
-func sendOnce(address string, requests []load.Request) error {
-	client, err := load.Dial(load.Target{Address: address}, 1)
-	if err != nil {
-		return err
-	}
-	defer client.Close()
-	_, err = client.Once(requests)
-	return err
 }
