@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/mqgate/mqgate/bench/internal/rig"
@@ -45,7 +46,7 @@ func (s *session) startNginx(w *world, upstream *broker, files map[string]string
 	}
 	address := rig.FreeAddress()
 	dir, err := s.rig.Folder("nginx", map[string]string{
-		"nginx.conf": fmt.Sprintf(nginxConf, keys.String(), upstream.address, opa.address, address, locations.String()),
+		"nginx.conf": fmt.Sprintf(nginxConf, nginxUser(), keys.String(), upstream.address, opa.address, address, locations.String()),
 	})
 	if err != nil {
 		return nil, err
@@ -54,8 +55,17 @@ func (s *session) startNginx(w *world, upstream *broker, files map[string]string
 	return &contender{name: "nginx+OPA", address: address, processes: append(opa.processes, process)}, err
 }
 
+// nginxUser keeps an nginx started by root from looking for the group "nobody", which not every system has.
+func nginxUser() string {
+	if os.Geteuid() == 0 {
+		return "user root;"
+	}
+	return ""
+}
+
 const nginxConf = `
 daemon off;
+%s
 master_process off;
 pid nginx.pid;
 events { worker_connections 4096; }

@@ -6,6 +6,7 @@ import (
 	"github.com/mqgate/mqgate/domain/identity"
 	"github.com/mqgate/mqgate/engine/audit"
 	"github.com/mqgate/mqgate/engine/input"
+	"github.com/mqgate/mqgate/engine/internal/grants"
 	"github.com/mqgate/mqgate/engine/internal/rules"
 )
 
@@ -136,7 +137,7 @@ func (s *State) askGrants(q *Question, verdict *rules.Verdict, object *Object) *
 	if err != nil {
 		return fault("the grants failed: " + err.Error())
 	}
-	granted := notAsked
+	var granted grants.Answer
 	if object.Every {
 		granted, err = held.DecideEvery(string(object.Action), string(object.Kind), &q.scratch.grants)
 	} else {

@@ -49,7 +49,7 @@ func newViewCache() *otter.Cache[viewKey, *View] {
 	return otter.Must(&otter.Options[viewKey, *View]{
 		MaximumWeight: viewCacheBytes,
 		Weigher: func(key viewKey, view *View) uint32 {
-			return uint32(1024 + len(key.vhost) + 4*cap(view.Shown)) //nolint:gosec // Indexes are int32.
+			return uint32(1024 + len(key.vhost) + 4*cap(view.Shown))
 		},
 		Executor: func(upkeep func()) { upkeep() },
 	})
@@ -95,7 +95,7 @@ func (s *State) newView(q *Question, list *List, unfiltered bool) (view *View, r
 		from, to := span(rows, q.Vhost)
 		asked = make([]int32, to-from)
 		for i := range asked {
-			asked[i] = int32(from + i) //nolint:gosec // No catalog comes near two billion rows.
+			asked[i] = int32(from + i)
 		}
 	}
 	if unfiltered {
