@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/valyala/fasthttp"
@@ -15,6 +16,8 @@ import (
 type broker struct {
 	address string
 	server  fasthttp.Server
+	// queues has the list of each tenant's queues, by its UUID.
+	queues sync.Map
 	// parked counts the long polls, which wait until release is closed.
 	parked  atomic.Int64
 	release chan struct{}
@@ -49,6 +52,13 @@ func startBroker() (*broker, error) {
 	return b, nil
 }
 
+// host has the broker list a world's queues as existing.
+func (b *broker) host(w *world) {
+	for _, t := range w.tenants {
+		b.queues.Store(t.id, `{"queues":[{"name":"`+strings.Join(t.queues[:], `"},{"name":"`)+`"}]}`)
+	}
+}
+
 func (b *broker) stop() { _ = b.server.Shutdown() }
 
 func (b *broker) answer(ctx *fasthttp.RequestCtx) {
@@ -68,7 +78,10 @@ func (b *broker) answer(ctx *fasthttp.RequestCtx) {
 	case bytes.HasPrefix(target, []byte("/api/v1/pop/")):
 		ctx.Response.SetBodyRaw(popReply)
 	case string(target) == "/api/v1/resources/queues":
-		ctx.SetBodyString(`{"queues":[]}`)
+		queues, _ := b.queues.LoadOrStore(string(ctx.Request.Header.Peek("X-Queen-Tenant")), `{"queues":[]}`)
+		ctx.SetBodyString(queues.(string))
+	case bytes.HasPrefix(target, []byte("/api/v1/resources/queues/")):
+		ctx.SetBodyString(`{"partitions":[{"name":"eu"}]}`)
 	default:
 		ctx.SetStatusCode(fasthttp.StatusNotFound)
 	}

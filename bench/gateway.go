@@ -32,10 +32,14 @@ func (s *session) largePush() error {
 	s.report.Section("The gateway's CPU for a large push, as a multiple of a bare fasthttp proxy's")
 	for _, p := range policies {
 		w := newWorld(usualSize, fixedSeed)
+		// With the same queue names, the tenants share a few large bodies.
+		for i := range w.tenants {
+			w.tenants[i].queues = w.tenants[0].queues
+		}
 		op := w.batch()
 		var requests []load.Request
 		for _, k := range w.keys[:2*len(w.tenants)] {
-			requests = append(requests, op.make("mqgate", k.secret, w.tenants[0].queues[len(requests)%2]))
+			requests = append(requests, op.make("mqgate", k.secret, k.tenant.queues[len(requests)%2]))
 		}
 		if err := s.raceProxy(w, p, report.AtMost(2), map[string][]load.Request{op.name: requests}, op.name); err != nil {
 			return err

@@ -42,6 +42,7 @@ func (s *session) startGateway(cores rig.Cores, w *world, p policy, upstream *br
 	if err != nil {
 		return nil, err
 	}
+	upstream.host(w)
 	address := rig.FreeAddress()
 	settings := fmt.Sprintf("[gateway]\nenable = true\nlisten = %q\nupstream = \"http://%s\"\nmax_parked_pops = 20_000\n", address, upstream.address)
 	return s.startMqgate(cores, address, settings+w.tenantSettings(), files)

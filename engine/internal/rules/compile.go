@@ -106,7 +106,8 @@ func newCompiler() (*ast.Compiler, error) {
 	for _, builtin := range unrepeatable {
 		refused[builtin.Name] = struct{}{}
 	}
-	return ast.NewCompiler().WithStrict(true).WithSchemas(schemas).WithCapabilities(capabilities).WithUnsafeBuiltins(refused), nil
+	compiler := ast.NewCompiler().WithStrict(true).WithSchemas(schemas).WithCapabilities(capabilities)
+	return compiler.WithUnsafeBuiltins(refused), nil //nolint:staticcheck // Left out of the capabilities, they would be reported as undefined.
 }
 
 var roleScopesRef = ast.MustParseRef("data.mqgate.caller.role_scopes")
