@@ -50,6 +50,7 @@ const (
 	waitHeader
 	waitBody
 	waitReply
+	waitDiscard // for the rest of a body whose request has been answered
 )
 
 // startSweeper enforces the timeouts by looking at every connection a few times
@@ -63,6 +64,7 @@ func (l *Listener) startSweeper() (stop func()) {
 		waitHeader:       limits.HeaderTimeout,
 		waitBody:         limits.ReadTimeout,
 		waitReply:        limits.WriteTimeout,
+		waitDiscard:      limits.ReadTimeout,
 	}
 	period := max(time.Millisecond, min(limits.HeaderTimeout, limits.ReadTimeout, limits.WriteTimeout, limits.IdleTimeout, 10*time.Second)/10)
 
@@ -95,7 +97,7 @@ func (l *Listener) evictStalled() bool {
 	defer l.mu.Unlock()
 	sample := 256 // the map's order is random
 	for c := range l.conns {
-		if (c.betweenRequests() || c.blocked.Load() == waitHeader) && c.sweeps.Load() > 1 {
+		if on := c.blocked.Load(); (c.betweenRequests() || on == waitHeader || on == waitDiscard) && c.sweeps.Load() > 1 {
 			c.abort()
 			delete(l.conns, c)
 			return true

@@ -295,6 +295,18 @@ func TestFullListenerDropsTheSilentButNotTheBusy(t *testing.T) {
 	busy.expect(http.StatusOK)
 }
 
+func TestFullListenerDropsAnAnsweredClientThatWithholdsItsBody(t *testing.T) {
+	handler, parked, release := parking()
+	defer close(release)
+	l, _ := start(t, Options{Handler: handler, Limits: Limits{Connections: 1, ReadTimeout: time.Hour, WriteTimeout: time.Second}})
+	dial(t, l).send("POST / HTTP/1.1\r\nHost: test\r\nContent-Length: 100\r\n\r\n{").expect(http.StatusOK)
+	eventually(t, "a newcomer takes its place", func() bool {
+		_, _ = io.WriteString(dial(t, l), get("/park", 0))
+		time.Sleep(50 * time.Millisecond)
+		return len(parked) == 1
+	})
+}
+
 func TestShutdownFinishesRequestsInFlight(t *testing.T) {
 	handler, parked, release := parking()
 	l, _ := start(t, Options{Handler: handler})

@@ -55,7 +55,7 @@ func (l *Listener) handle(ctx *fasthttp.RequestCtx) {
 		c.enter(waitNothing)
 	}
 	l.options.Handler(ctx)
-	c.enter(waitBody) // fasthttp may drain a small unread body
+	c.enter(waitDiscard) // fasthttp may drain a small unread body
 	if l.draining.Load() {
 		ctx.SetConnectionClose()
 	}
