@@ -65,6 +65,7 @@ func (q *Question) Reset() {
 	q.Route, q.Principal, q.Errand, q.ClientIP, q.Effects = nil, nil, nil, netip.Addr{}, 0
 	q.Vhost, q.RoutingKey, q.Method, q.Path, q.Traceparent, q.Enforcer, q.Claimed = "", "", "", "", "", "", ""
 	q.scratch.caller, q.scratch.principal, q.scratch.state = nil, nil, nil
+	q.scratch.facts.Resource.Name = "" // It would keep a whole body alive.
 }
 
 // facts sets the question's facts to the request as a whole, and returns them.

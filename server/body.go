@@ -67,7 +67,13 @@ func (c *Call) readSized(stream io.Reader, length int) error {
 	}
 	// A declared length is only a claim, so not all of it is allocated at once.
 	c.buffer.Grow(min(length+bytes.MinRead, pooledBodyBytes))
-	if err := c.readUpTo(stream, length); err != nil || c.buffer.Len() < length {
+	err := c.readUpTo(stream, min(length, pooledBodyBytes-bytes.MinRead))
+	if rest := length - c.buffer.Len(); err == nil && rest > 0 && c.rest.N == 0 {
+		// Left to double by itself, the buffer would take up to twice what was reserved.
+		c.buffer.Grow(rest + bytes.MinRead)
+		err = c.readUpTo(stream, length)
+	}
+	if err != nil || c.buffer.Len() < length {
 		return errCutShort
 	}
 	return nil

@@ -14,6 +14,8 @@ const (
 	// maxInlineReply goes straight into the client connection's own buffer,
 	// which stays as large for as long as that connection does.
 	maxInlineReply = 8 << 10
+	// maxKeptWholeReply does too, so that the reply to a usual batch allocates nothing.
+	maxKeptWholeReply = 32 << 10
 	// maxHeldReply is read before the client gets anything, so that a reply cut
 	// short can still become a 502. What follows is passed on as it comes.
 	maxHeldReply = 256 << 10
@@ -25,8 +27,11 @@ const (
 // It keeps nothing of call but the observer. After an error, which is one of
 // those in package upstream, the response is empty.
 func (c *Client) Forward(ctx *fasthttp.RequestCtx, call *upstream.Call) error {
-	closing := ctx.Response.ConnectionClose()
-	err := c.exchange(ctx.Conn(), &ctx.Request.Header, call, &ctx.Response)
+	closing, watched := ctx.Response.ConnectionClose(), ctx.Conn()
+	if call.Stores {
+		watched = nil
+	}
+	err := c.exchange(watched, &ctx.Request.Header, call, &ctx.Response)
 	if err != nil {
 		ctx.Response.Reset()
 	}

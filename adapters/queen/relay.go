@@ -54,13 +54,25 @@ func (c *Client) relay(cn *conn, call *upstream.Call, length int, reply *fasthtt
 	case body.conn != nil:
 		reply.SetBodyStream(body, max(length, chunked))
 	case call.Whole || body.held.Len() <= maxInlineReply:
-		reply.SetBody(body.held.Bytes())
-		reply.Header.SetContentLength(body.held.Len())
+		body.handOver(reply)
 		return body.Close()
 	default:
 		reply.SetBodyStream(body, body.held.Len())
 	}
 	return nil
+}
+
+// handOver makes the held bytes the reply's body. A long one stays out of the
+// client connection's own buffer, which would never shrink again.
+func (r *longReply) handOver(reply *fasthttp.Response) {
+	length := r.held.Len()
+	if length <= maxKeptWholeReply {
+		reply.SetBody(r.held.Bytes())
+	} else {
+		reply.SetBodyRaw(r.held.Bytes())
+		r.held = bytes.Buffer{}
+	}
+	reply.Header.SetContentLength(length)
 }
 
 // hold reads on until the body ends or limit bytes are held.

@@ -31,7 +31,10 @@ type Call struct {
 	// Plain asks for a reply that is not compressed, because it will be read.
 	Plain bool
 	// Whole asks for the reply in memory however long it is, because it will be changed.
-	Whole    bool
+	Whole bool
+	// Stores makes the call outlast a client that hangs up, because only the
+	// reply tells how many messages the broker has kept.
+	Stores   bool
 	Observer Observer
 }
 

@@ -40,6 +40,7 @@ type request struct {
 	body    string
 	headers []string
 	chunked bool
+	trailer string // whole lines, after the last chunk
 }
 
 func get(target string) request { return request{line: "GET " + target} }
@@ -89,7 +90,7 @@ func (r request) encode(credential, id string) string {
 	body := r.body
 	if r.chunked {
 		headers = append(headers, "Transfer-Encoding: chunked")
-		body = fmt.Sprintf("%x\r\n%s\r\n0\r\n\r\n", len(body), body)
+		body = fmt.Sprintf("%x\r\n%s\r\n0\r\n%s\r\n", len(body), body, r.trailer)
 	} else if body != "" || strings.HasPrefix(r.line, "POST") {
 		headers = append(headers, "Content-Length: "+strconv.Itoa(len(body)))
 	}

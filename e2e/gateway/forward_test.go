@@ -65,3 +65,12 @@ func TestARefusalHasAnErrorAndACode(t *testing.T) {
 		}
 	}
 }
+
+func TestTrailersNeverReachTheBroker(t *testing.T) {
+	c := start(t, setup{})
+	r := push(item("mail")).with("Trailer: X-Queen-Tenant")
+	r.chunked, r.trailer = true, "X-Queen-Tenant: "+tenantID("globex")+"\r\n"
+	if got := c.relayed("201", acme, r).Header["X-Queen-Tenant"]; !slices.Equal(got, []string{tenantID("acme")}) {
+		t.Errorf("the broker received the tenants %q", got)
+	}
+}

@@ -2,6 +2,7 @@ package gateway_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -56,4 +57,25 @@ func TestUsageIsStoredWhileRunningAndSurvivesACrash(t *testing.T) {
 	if got := c.usage()["acme produce"].Messages; got != 4 {
 		t.Errorf("metered %d messages, want 4", got)
 	}
+}
+
+func TestAPushIsMeteredThoughItsClientHangsUp(t *testing.T) {
+	c := start(t, setup{})
+	c.broker.SetFault(standin.Fault{Lag: 2 * time.Second})
+	for i, send := range []func(...string) request{push, transaction, cycle} {
+		conn := c.dial()
+		conn.begin(acme, send(item("mail")))
+		c.eventually("the broker has stored it", func() bool { return c.broker.Counts(tenantID("acme")).Accepted > i })
+		conn.Close()
+	}
+	c.gate.Stop()
+	if metered := c.usage(); metered["acme produce"].Messages != 2 || metered["acme gated"].Messages != 1 {
+		t.Errorf("metered %+v", metered)
+	}
+}
+
+// The reply to a batch is several times its size, and must fit in memory to be metered.
+func TestABatchIsBoundedWhateverThePlan(t *testing.T) {
+	c := start(t, setup{})
+	c.want(tooLarge, acme, push(items(100_001, "mail")...))
 }

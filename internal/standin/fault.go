@@ -16,6 +16,8 @@ type Fault struct {
 	// Delay passes before the request is acted on. If the caller hangs up
 	// meanwhile, it never is.
 	Delay time.Duration
+	// Lag passes between acting on the request and answering it.
+	Lag time.Duration
 	// Unanswered acts on the request, then closes the connection.
 	Unanswered bool
 	// CutShort closes the connection halfway through the reply's body.
@@ -45,6 +47,7 @@ func (f Fault) serve(w http.ResponseWriter, r *http.Request, routes http.Handler
 	}
 	reply := httptest.NewRecorder()
 	routes.ServeHTTP(reply, r)
+	time.Sleep(f.Lag)
 	if f.Unanswered {
 		panic(http.ErrAbortHandler)
 	}

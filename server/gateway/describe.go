@@ -19,6 +19,9 @@ func (h *handler) Describe() (err error) {
 	}
 	// The broker reads no body of a GET, and a parked pop should not hold one.
 	if c.Method != fasthttp.MethodGet && c.Method != fasthttp.MethodHead {
+		if err := h.payForBody(); err != nil {
+			return err
+		}
 		if h.upstream.Body, err = c.Body(MaxBodyBytes); err != nil {
 			return err
 		}
@@ -33,9 +36,7 @@ func (h *handler) Describe() (err error) {
 		if len(c.HTTP.Request.Header.ContentEncoding()) > 0 {
 			return badRequest("a body with a Content-Encoding cannot be checked")
 		}
-		if err := h.describeBody(h.upstream.Body); err != nil {
-			return badRequest(err.Error())
-		}
+		return h.describeBody(h.upstream.Body)
 	}
 	return nil
 }
@@ -63,10 +64,9 @@ func (h *handler) describeBody(body []byte) (err error) {
 		err = scanned.Configure(body)
 	}
 	if err != nil {
-		return err
+		return badRequest(err.Error())
 	}
 
-	h.nameFromBody(func(identity.Action) [][]byte { return scanned.Queues })
 	if scanned.Items > 0 {
 		h.call.Effects |= input.Publish
 	}
@@ -76,6 +76,10 @@ func (h *handler) describeBody(body []byte) (err error) {
 	demand := &h.ticket.Demand
 	demand.Messages, demand.LargestPayload = scanned.Items, scanned.LargestPayload
 	demand.Queues, demand.Partitions = scanned.Queues, scanned.Targets
+	if err := h.payForNames(); err != nil {
+		return err
+	}
+	h.nameFromBody(func(identity.Action) [][]byte { return scanned.Queues })
 	return nil
 }
 
@@ -83,7 +87,7 @@ func (h *handler) describeBody(body []byte) (err error) {
 func (h *handler) describeStreamQuery(body []byte) error {
 	source, sink, err := h.scanned.Query(body)
 	if err != nil {
-		return err
+		return badRequest(err.Error())
 	}
 	h.nameFromBody(func(action identity.Action) [][]byte {
 		switch {

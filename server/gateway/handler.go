@@ -9,6 +9,13 @@ import (
 	"github.com/mqgate/mqgate/server/gateway/scan"
 )
 
+// What the scan of a larger body has grown is not kept, since the handler's next
+// request may be a pop that parks with it.
+const (
+	keptScanBytes   = 256 << 10
+	keptScanTargets = 256
+)
+
 // handler takes one request at a time through the pipeline's steps.
 type handler struct {
 	gateway *Gateway
@@ -17,6 +24,7 @@ type handler struct {
 
 	// Kept from request to request for their memory.
 	scanned scan.Request
+	prepaid limits.Ticket
 	queue   []byte
 	target  []byte
 	receipt *receipt
@@ -29,7 +37,8 @@ type request struct {
 	popped   [1][]byte // the queue of a pop
 	tenant   *tenant   // nil for an operator
 	ticket   limits.Ticket
-	holding  bool // the ticket is open
+	holding  bool           // the ticket is open
+	toll     *limits.Ticket // a request token paid in advance, if any
 }
 
 func (h *handler) Route() bool {
@@ -45,16 +54,26 @@ func (h *handler) Authenticate() (*identity.Principal, error) {
 	return h.gateway.options.Logins.Authenticate(c.Authorization(), c.State.Directory, c.ClientIP, c.Time)
 }
 
-func (h *handler) Admit() error {
-	configured := h.call.Principal.Tenant
-	if configured == nil {
+func (h *handler) Admit() (err error) {
+	switch {
+	case h.call.Principal.Tenant == nil:
 		return nil
+	case h.toll != nil:
+		err = h.takeInPlaceOfToll()
+	default:
+		err = h.take(&h.ticket)
 	}
+	h.holding = err == nil
+	return err
+}
+
+// take has the caller's account admit a ticket.
+func (h *handler) take(ticket *limits.Ticket) error {
+	configured := h.call.Principal.Tenant
 	h.tenant = h.gateway.tenants.find(configured)
-	if refusal := h.tenant.account.Admit(&h.ticket, configured.Plan, h.call.Time); refusal.Refused() {
+	if refusal := h.tenant.account.Admit(ticket, configured.Plan, h.call.Time); refusal.Refused() {
 		return h.gateway.rejection(refusal, configured.Plan)
 	}
-	h.holding = true
 	return nil
 }
 
@@ -104,7 +123,12 @@ func (h *handler) Done() {
 	} else {
 		h.receipt.file()
 	}
-	if h.upstream.Body != nil {
+	if h.toll != nil {
+		h.toll.Settle(limits.Rejected, 0)
+	}
+	if len(h.upstream.Body) > keptScanBytes || len(h.scanned.Targets) > keptScanTargets {
+		h.scanned = scan.Request{}
+	} else if h.upstream.Body != nil {
 		h.scanned.Reset()
 	}
 	h.request = request{}

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -176,6 +177,42 @@ func TestUndeliveredRequestUsesUpNothing(t *testing.T) {
 	c.send(t, 0, longPoll, 502)
 	c.broker.fail = nil
 	c.wantNothingUsed(t)
+}
+
+func TestAHandlerKeepsNothingOfAHugeBody(t *testing.T) {
+	c := newCell(t, identity.UnlimitedPlan("open"), 1, 1)
+	items := make([]string, 50_000)
+	for i := range items {
+		items[i] = fmt.Sprintf(`{"queue":"mail","partition":"\/%0100d"}`, i)
+	}
+	huge := request{"POST", "/api/v1/push", []byte(`{"items":[` + strings.Join(items, ",") + `]}`)}
+	// One collection leaves the pools' handlers alive, as traffic does.
+	heapAfter := func(r request) int {
+		c.send(t, 0, r, 200)
+		c.send(t, 0, ack, 200)
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int(stats.HeapAlloc)
+	}
+	before := heapAfter(ack)
+	if kept := heapAfter(huge) - before; kept > 2<<20 {
+		t.Errorf("%d KiB are kept", kept>>10)
+	}
+	runtime.KeepAlive(huge)
+}
+
+func TestABodyTakesLittleMoreMemoryThanItReserves(t *testing.T) {
+	c := newCell(t, identity.UnlimitedPlan("open"), 1, 1)
+	large := push("mail", 1, 9<<20)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	c.send(t, 0, large, 200)
+	runtime.ReadMemStats(&after)
+	// The race detector's builds allocate a grown buffer twice.
+	if taken := after.TotalAlloc - before.TotalAlloc; taken > 24<<20 {
+		t.Errorf("a body of 9 MiB took %d MiB", taken>>20)
+	}
 }
 
 // roomyPlan has every limit, and none within reach.

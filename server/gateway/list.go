@@ -51,7 +51,7 @@ func (h *handler) serveList(of string, filter filterFunc) {
 	default:
 		if !seesAll {
 			response.Header.Del(fasthttp.HeaderETag)
-			response.SetBody(filtered)
+			response.SetBodyRaw(filtered)
 			response.Header.SetContentLength(len(filtered))
 		}
 		h.receipt.counts.BytesOut = int64(len(response.Body()))

@@ -132,7 +132,7 @@ func (g *Gateway) rejection(refusal limits.Refusal, plan *identity.Plan) error {
 	case limits.PayloadBytes:
 		r.Refusal, r.Message = server.PayloadTooLarge, fmt.Sprintf("the plan allows payloads of %d bytes", plan.MaxPayloadBytes)
 	case limits.BatchItems:
-		r.Refusal, r.Message = server.PayloadTooLarge, fmt.Sprintf("the plan allows %d items in a request", plan.MaxBatchItems)
+		r.Refusal, r.Message = server.PayloadTooLarge, fmt.Sprintf("the plan allows %d items in a request", limits.LargestBatch(plan))
 	}
 	return r
 }

@@ -57,7 +57,8 @@ func (h *handler) prepare() {
 		call.Tenant = h.tenant.id
 	}
 	h.receipt.countsPopped = c.Route.Endpoint == endpointPop
-	call.Whole = call.Whole || h.ticket.Messages > 0
+	call.Stores = h.ticket.Messages > 0
+	call.Whole = call.Whole || call.Stores
 	call.Plain = call.Whole || h.receipt.countsPopped
 
 	if h.poll.parks {

@@ -132,11 +132,8 @@ type Ticket struct {
 
 // Admit takes what the ticket's demand needs, or nothing.
 func (a *Account) Admit(t *Ticket, plan *identity.Plan, now time.Time) Refusal {
-	switch {
-	case int64(t.LargestPayload) > plan.MaxPayloadBytes:
-		return Refusal{Limit: PayloadBytes}
-	case int64(t.Messages) > plan.MaxBatchItems:
-		return Refusal{Limit: BatchItems}
+	if refusal := t.Oversize(plan); refusal.Refused() {
+		return refusal
 	}
 	t.account, t.plan, t.claims = a, plan, nil
 
