@@ -93,6 +93,22 @@ func TestARuleOnTheWholeRequestDoesNotPassForAHiddenObject(t *testing.T) {
 	}
 }
 
+func TestCustomRulesWaitForTheObjectsOfABody(t *testing.T) {
+	const onlyMail = `is_mail if input.resource.name == "mail"
+deny contains "only mail" if not is_mail`
+	for _, condition := range []string{"", ` with input.vhost as "any"`} {
+		state := newState(t, custom(onlyMail+condition))
+		q := pop(state, "mail")
+		q.Objects = nil
+		if refusal := state.Screen(q); refusal != nil {
+			t.Errorf("%q: refused before the body was read: %+v", condition, refusal.Verdict)
+		}
+		if state.Decide(q).Allow || state.Decide(pop(state, "other")).Allow || !state.Decide(pop(state, "mail")).Allow {
+			t.Errorf("%q: want mail allowed, and nothing else", condition)
+		}
+	}
+}
+
 func TestOneRefusedObjectRefusesTheRequestUnlessItIsPartial(t *testing.T) {
 	state := newState(t, custom(payrollRule))
 	q := pop(state, "mail")

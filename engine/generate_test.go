@@ -44,13 +44,14 @@ var conditions = []string{
 	`object.get(input, ["resource", "name"], "none") == "a"`, `count(json.marshal(input.principal)) % 2 == 0`,
 	`input.principal[field] == "u2"`, `count([1 | some tag in input.principal.tags; startswith(tag, "m")]) == 1`,
 	`every scope in input.principal.scopes { scope != "admin" }`, `$"{input.vhost}/{input.route.class}" == "prod/read"`,
-	`data.mqgate.caller.administrator`, `level == 2`,
+	`data.mqgate.caller.administrator`, `level == 2`, `by_vhost.prod.seen`, `input[_] == "k"`, `every v in [input.vhost] { v == "test" }`,
 }
 
 const helpers = `
 field := "name"
 odd_second if time.clock(time.now_ns())[2] % 2 == 1
 short_name if count(input.resource.name) < 2
+by_vhost[input.vhost].seen := true
 has_tag(tag) if tag in input.principal.tags
 level := 1 if { input.surface == "wire" } else := 2 if { input.vhost == "test" } else := 3
 `

@@ -29,6 +29,9 @@ type plan struct {
 	// rest is the decision, given the objections of groups.
 	rest   query
 	groups []ruleGroup
+	// screen is the decision without objections. It is rest, unless the policy
+	// cannot be taken apart.
+	screen query
 }
 
 // ruleGroup is the custom rules that read the same things.
@@ -46,7 +49,7 @@ type customRule struct {
 func (p *Policy) newPlan(surface input.Surface) *plan {
 	if newSurvey(p.compiler, "").walk(decisionRef).walk(exposedRef).usesWith {
 		whole := p.newQuery(newSurvey(p.compiler, "").walk(decisionRef).walk(exposedRef).reads)
-		return &plan{exposed: p.newQuery(whole.reads), whole: whole, rest: whole}
+		return &plan{exposed: p.newQuery(whole.reads), whole: whole, rest: whole, screen: p.newQuery(whole.reads)}
 	}
 	denyRules := p.compiler.GetRulesExact(denyRef)
 	slices.SortFunc(denyRules, func(a, b *ast.Rule) int { return a.Location.Compare(b.Location) })
@@ -55,6 +58,7 @@ func (p *Policy) newPlan(surface input.Surface) *plan {
 		whole:   p.newQuery(newSurvey(p.compiler, surface).walk(decisionRef).reads),
 		rest:    p.newQuery(newSurvey(p.compiler, surface, denyRules...).walk(decisionRef).reads),
 	}
+	plan.screen = plan.rest
 	for _, rule := range denyRules {
 		if forOtherSurface(rule, surface) {
 			continue

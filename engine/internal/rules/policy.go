@@ -108,7 +108,7 @@ func (p *Policy) Decide(f *Facts) *Verdict {
 func (p *Policy) Screen(f *Facts) *Verdict {
 	plan := p.plan(f.Surface)
 	f.objections = f.objections[:0]
-	return p.verdict(&plan.rest, f, len(plan.groups) > 0)
+	return p.verdict(&plan.screen, f, len(plan.groups) > 0 || plan.screen.id != plan.rest.id)
 }
 
 // DecideEvery returns an allowing verdict only if no name of the resource,
