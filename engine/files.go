@@ -78,6 +78,8 @@ func (f Files) readEntry(folder fs.FS, name string) error {
 		return f.readFolder(folder, name)
 	case strings.HasSuffix(strings.ToLower(name), ".rego.txt"):
 		return at.Errorf("the rules in it would never be read: rename it to end in .rego")
+	case name != grants.File && strings.EqualFold(path.Base(name), grants.File):
+		return at.Errorf("the lines in it would never be read: they belong in %s at the top of the folder", grants.File)
 	case !isPolicyFile(name):
 		return nil
 	case !info.Mode().IsRegular() || info.Size() > maxFileBytes:

@@ -116,6 +116,7 @@ func TestAFolderSavedOnWindowsIsTheSameRevision(t *testing.T) {
 func TestReadingRefusesWhatWouldBeMisread(t *testing.T) {
 	for file, want := range map[string]string{
 		"payroll.rego.txt": "payroll.rego.txt: the rules in it would never be read",
+		"teams/grants.csv": "teams/grants.csv: the lines in it would never be read",
 		"grants.csv":       "grants.csv:2: the text is not UTF-8",
 	} {
 		_, err := engine.ReadFS(fstest.MapFS{file: {Data: []byte("#\np, user:zo\xeb, *, *, *, deny\n")}})

@@ -106,7 +106,7 @@ func (p *parser) addLine(cells []string, number int) error {
 		return errors.New("the line has a control character")
 	case slices.ContainsFunc(line.rule[1:3], func(cell string) bool { return strings.HasPrefix(nameOf(cell), " ") }):
 		return errors.New("remove the space after the colon, or write * for it if the name starts with one")
-	case !canStartWith(line.scope(), "vhost:", "tenant:"):
+	case !canStartWith(line.scope(), "vhost:", "tenant:") || line.scope() == "vhost:" || line.scope() == "tenant:":
 		return fmt.Errorf("scope %q: want vhost:NAME, tenant:NAME or *", cells[1])
 	case !canStartWith(line.object(), "queue:", "exchange:"):
 		return fmt.Errorf("object %q: want queue:NAME, exchange:NAME or *", cells[2])
@@ -122,6 +122,13 @@ func (p *parser) addLine(cells []string, number int) error {
 func (p *parser) addLink(cells []string, number int) error {
 	if len(cells) != 2 || cells[0] == "" {
 		return fmt.Errorf("g has %d values: want subject, role", len(cells))
+	}
+	// Such a role is not the one that the `p` lines name, so their denies would miss the subject.
+	if prefix, name, _ := strings.Cut(cells[1], ":"); prefix != strings.TrimSpace(prefix) || name != strings.TrimSpace(name) {
+		return fmt.Errorf("role %q: remove the space around the name", cells[1])
+	}
+	if cells[1] != "*" && strings.Contains(cells[1], "*") {
+		return fmt.Errorf("role %q: a role is not a pattern; give each a line", cells[1])
 	}
 	p.links = append(p.links, link{number, normalise(cells[0]), normalise(cells[1])})
 	return nil

@@ -63,6 +63,10 @@ func TestALineThatMayBeADenyIsNeverSkipped(t *testing.T) {
 		`p, user:bob, vhost:v, queue:a, consume, deny`: `action "consume"`,
 		`p, user:bob, vhost:v, queue:a, read, dney`:    `effect "dney"`,
 		`g, bob, role:ops`:                             `subject "bob"`,
+		`p, user:bob, vhost:, queue:a, read, deny`:     `scope "vhost:"`,
+		`g, user:bob, role: ops`:                       "remove the space",
+		`g, user:bob, role :ops`:                       "remove the space",
+		`g, user:bob, role:ops-*`:                      "a role is not a pattern",
 		`g, bob, ops`:                                  `subject "bob"`,
 		`g, user:bob, role:ops, vhost:v`:               "g has 3 values",
 	} {
