@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	"github.com/klauspost/compress/zstd"
 )
@@ -36,6 +37,8 @@ type archive struct {
 	noted map[archiveKey]bool
 	// bases are the latest sets of names, newest last.
 	bases []*nameSet
+	// failing is whether the last file could not be stored. It is written under mu.
+	failing atomic.Bool
 }
 
 type archiveKey struct {
@@ -64,7 +67,7 @@ func (l *Log) store(kind ArchiveKind, version string, content []byte) (hash stri
 			return err
 		})
 	}
-	if err == nil {
+	if l.noteArchiveHealth(err); err == nil {
 		err = l.appendNote(&Note{Type: TypeArchive, Archive: &Archived{kind, version, hash}})
 	}
 	if err != nil {
@@ -75,6 +78,19 @@ func (l *Log) store(kind ArchiveKind, version string, content []byte) (hash stri
 	}
 	l.archive.noted[archiveKey{kind, version}] = true
 	return hash, nil
+}
+
+// noteArchiveHealth counts each failure, and logs when storing stops and starts working.
+func (l *Log) noteArchiveHealth(err error) {
+	switch failed := l.archive.failing.Swap(err != nil); {
+	case err != nil && !failed:
+		l.options.Logger.Error("the audit archive cannot be written, so changed lists and reloads are refused", "error", err)
+	case err == nil && failed:
+		l.options.Logger.Info("the audit archive can be written again")
+	}
+	if err != nil {
+		l.failures.Add(1)
+	}
 }
 
 func (f folder) archivePath(hash string) string {

@@ -34,7 +34,7 @@ func (l *Log) Append(e *Entry) (ID, error) {
 	if e.Basis == nil || e.Route == nil || e.Caller == nil || e.Verdict == nil {
 		return ID{}, errIncomplete
 	}
-	if e.Refused() && !l.failing.Load() && l.floods.fold(e, time.Now()) {
+	if e.foldable() && !l.failing.Load() && l.floods.fold(e, time.Now()) {
 		l.summarised.Add(1)
 		return ID{}, nil
 	}
@@ -100,6 +100,8 @@ func (l *Log) commit(b *batch) (ID, error) {
 			b.fields = b.fields[:b.ends[index-1]]
 		}
 		l.joining.Unlock()
+		l.failures.Add(1)
+		l.options.Logger.Error("a request is refused, since it cannot be recorded", "error", errLineTooLong)
 		return ID{}, errLineTooLong
 	}
 	b.ends = append(b.ends, len(b.fields))

@@ -13,6 +13,8 @@ import (
 const (
 	// refusalsPerSecond is how many of one caller's refusals get records of their own.
 	refusalsPerSecond = 100
+	// Without a login, a refusal counts once more for each longPathBytes of its path.
+	longPathBytes = 1 << 10
 	// A summary tells apart maxTallied values of a kind, and shows the commonest.
 	maxTallied = 4096
 	commonest  = 10
@@ -41,12 +43,20 @@ type flood struct {
 	routes, refusals, addresses, names tally
 }
 
+// foldable reports whether a flood of such entries goes into summaries. Beside
+// refusals, that is OPTIONS: it needs no login and has no effect.
+func (e *Entry) foldable() bool {
+	return e.Refused() || e.Method == "OPTIONS" && e.Caller.Value.Principal.Kind == identity.KindAnonymous
+}
+
 // fold reports whether the refusal is past its caller's share, and counts it if so.
 func (f *floods) fold(e *Entry, now time.Time) bool {
 	caller := &e.Caller.Value
 	key := floodKey{caller.Principal.Kind, caller.Principal.Name, caller.Tenant.Name}
+	weight := 1
 	if key.kind == identity.KindAnonymous {
 		key = floodKey{kind: key.kind}
+		weight += len(e.Path) / longPathBytes
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -65,7 +75,7 @@ func (f *floods) fold(e *Entry, now time.Time) bool {
 		c.second, c.recorded = second, 0
 	}
 	if c.recorded < refusalsPerSecond {
-		c.recorded++
+		c.recorded += weight
 		return false
 	}
 	c.folded++

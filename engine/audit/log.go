@@ -168,13 +168,13 @@ type Stats struct {
 	UnsyncedLag time.Duration
 	// FreeBytes is the room left on the log's file system.
 	FreeBytes uint64
-	// Failing is whether the last write failed.
+	// Failing is whether the last write failed, to the log or to its archive.
 	Failing bool
 }
 
 // Stats never waits for a write.
 func (l *Log) Stats() Stats {
-	stats := Stats{Records: l.records.Load(), Errors: l.failures.Load(), Summarised: l.summarised.Load(), Failing: l.failing.Load()}
+	stats := Stats{Records: l.records.Load(), Errors: l.failures.Load(), Summarised: l.summarised.Load(), Failing: l.failing.Load() || l.archive.failing.Load()}
 	if since := cmp.Or(l.keeper.syncingSince.Load(), l.unsyncedSince.Load()); since != 0 {
 		stats.UnsyncedLag = time.Since(time.Unix(0, since))
 	}

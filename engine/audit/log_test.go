@@ -106,6 +106,16 @@ func TestAFloodGetsAHundredRecordsEachSecond(t *testing.T) {
 	}
 }
 
+func TestLongPathsWithoutALoginUseUpTheShareSooner(t *testing.T) {
+	var f floods
+	entry := pop(NewPart(Caller{Principal: input.Principal{Kind: identity.KindAnonymous}}), strings.Repeat("q", 24<<10), forbidden)
+	for i := range 10 {
+		if folded := f.fold(entry, time.Unix(1, 0)); folded != (i >= 4) {
+			t.Fatalf("refusal %d: folded %t", i, folded)
+		}
+	}
+}
+
 // crashed copies the files of an open log, as kill -9 would leave them, and returns its live segment.
 func crashed(t *testing.T, log *Log) (dir, live string) {
 	t.Helper()
