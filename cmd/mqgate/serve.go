@@ -10,7 +10,6 @@ import (
 
 	"github.com/mqgate/mqgate/cmd/mqgate/internal/config"
 	"github.com/mqgate/mqgate/cmd/mqgate/internal/node"
-	"github.com/mqgate/mqgate/cmd/mqgate/internal/watch"
 )
 
 type serveCommand struct {
@@ -30,7 +29,7 @@ func (c serveCommand) Run(ctx context.Context, call *invocation) error {
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
 
-	watcher := watch.Start(watch.Set{Files: []string{call.configPath}})
+	watcher := node.Watch(call.configPath)
 	defer watcher.Close()
 	settings, err := config.Load(call.configPath)
 	if err != nil {

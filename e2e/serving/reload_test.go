@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/mqgate/mqgate/internal/testgate"
 )
@@ -207,4 +208,25 @@ func TestFailingBuiltInRefusesAndIsRecorded(t *testing.T) {
 	if gate.Metric("mqgate_decisions_total", `outcome="error"`) != 1 {
 		t.Error("the error is not counted")
 	}
+}
+
+func TestNothingReloadsUntilSomethingChanges(t *testing.T) {
+	t.Parallel()
+	gate := testgate.Start(t, ownPolicy+management+users, testgate.Policy(t))
+	time.Sleep(1500 * time.Millisecond)
+	if gate.Metric("mqgate_reload_timestamp_seconds") != 0 {
+		t.Error("it reloaded")
+	}
+}
+
+func TestAStreamOfEditsDoesNotHoldBackAReload(t *testing.T) {
+	t.Parallel()
+	gate := startWithQueues(t, nil, "a", "b")
+	edits := 0
+	testgate.Eventually(t, "the rule is live", func() bool {
+		edits++
+		gate.Write("policies/site.rego", fmt.Sprintln(hiding("a"), "# edit", edits))
+		time.Sleep(30 * time.Millisecond) // less than a policy takes to load
+		return visible(gate) == "[{b}]"
+	})
 }

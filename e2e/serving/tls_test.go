@@ -3,6 +3,7 @@ package serving
 import (
 	"crypto/tls"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/mqgate/mqgate/internal/testgate"
@@ -69,4 +70,11 @@ func TestMutualTLS(t *testing.T) {
 	if connects(gate.Management, client) {
 		t.Error("a client of the removed authority still connects")
 	}
+
+	gate.UseTLS(newcomer)
+	gate.Write("mqgate.toml", strings.NewReplacer("mtls", "tls", "client_ca", "# client_ca").Replace(gate.Read("mqgate.toml")))
+	if !gate.Reload() || connects(gate.Management, ca.ClientTLS()) {
+		t.Error("want a reload that still asks for client certificates")
+	}
+	gate.AwaitLog("only after a restart")
 }

@@ -13,6 +13,16 @@ import (
 
 const unrecordedRetry = time.Second
 
+// Watch starts a watcher for [Node.Follow] on the configuration at path, and
+// on every file that it names.
+func Watch(path string) *watch.Watcher {
+	settings, err := config.Inspect(path)
+	if err != nil {
+		return watch.Start(watch.Set{Files: []string{path}}) // Loading it reports the fault.
+	}
+	return watch.Start(watched(settings, nil))
+}
+
 // Follow reloads when the watcher reports a change, and at each hang-up signal,
 // until ctx ends. The watcher should date from before the configuration was read.
 func (n *Node) Follow(ctx context.Context, watcher *watch.Watcher, hangups <-chan os.Signal) {
@@ -28,9 +38,12 @@ func (n *Node) Follow(ctx context.Context, watcher *watch.Watcher, hangups <-cha
 		case <-hangups:
 		case <-retry:
 		}
-		read := n.read(ctx)
-		if ctx.Err() != nil || !settled() {
+		read := n.read()
+		if !settled() {
 			continue
+		}
+		if n.compile(ctx, read); ctx.Err() != nil {
+			return
 		}
 		if retry = nil; n.apply(read) != nil {
 			retry = time.After(unrecordedRetry)

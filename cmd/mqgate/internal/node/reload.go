@@ -6,7 +6,6 @@ import (
 	"errors"
 	"reflect"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -43,20 +42,11 @@ func (n *Node) ReloadStatus() ReloadStatus {
 
 // LoadPolicy loads the policy that a configuration names.
 func LoadPolicy(ctx context.Context, settings *config.Config) (*engine.Revision, error) {
-	return loadPolicy(ctx, settings, nil)
-}
-
-// loadPolicy returns live if the files are still its own.
-func loadPolicy(ctx context.Context, settings *config.Config, live *engine.Revision) (*engine.Revision, error) {
 	files, err := PolicyFiles(settings)
 	if err != nil {
 		return nil, err
 	}
-	options := PolicyOptions(settings)
-	if live != nil && live.ID() == files.RevisionID(options) {
-		return live, nil
-	}
-	return engine.Load(ctx, files, options)
+	return engine.Load(ctx, files, PolicyOptions(settings))
 }
 
 // candidate is what a reload has read. A part that failed is the live one, with its error.
@@ -64,17 +54,15 @@ type candidate struct {
 	settings    *config.Config
 	credentials credentials
 	configErr   error
+	files       engine.Files
 	revision    *engine.Revision
 	policyErr   error
 }
 
-// read loads the configuration and the policy. Each stands if it is sound,
+// read reads the configuration and the policy's files. Each stands if it is sound,
 // whatever the other is, so that a broken rule never holds up the revocation of a key.
-func (n *Node) read(ctx context.Context) candidate {
-	live := n.pipeline.State().Revision
-	var c candidate
-	var reading sync.WaitGroup
-	reading.Go(func() { c.revision, c.policyErr = loadPolicy(ctx, n.current, live) })
+func (n *Node) read() *candidate {
+	c := new(candidate)
 	if c.settings, c.configErr = n.current.Reload(); c.configErr == nil {
 		c.credentials, c.configErr = readCredentials(c.settings)
 	}
@@ -82,27 +70,37 @@ func (n *Node) read(ctx context.Context) candidate {
 		n.keepBundleSettings(c.settings)
 		c.configErr = n.keepLoginMode(c.settings)
 	}
-	if reading.Wait(); c.configErr != nil {
+	if c.configErr != nil {
 		c.settings = n.current
-	} else if c.settings.PolicyDir != n.current.PolicyDir || c.settings.Grants != n.current.Grants {
-		c.revision, c.policyErr = loadPolicy(ctx, c.settings, live)
 	}
-	if c.policyErr == nil {
-		c.policyErr = n.pipeline.Check(c.revision)
-	}
-	if c.policyErr != nil {
-		c.revision = live
-	}
+	c.files, c.policyErr = PolicyFiles(c.settings)
 	return c
+}
+
+// compile is the slow part of a reload. It touches no file, so edits may go on meanwhile.
+func (n *Node) compile(ctx context.Context, c *candidate) {
+	options := PolicyOptions(c.settings)
+	if c.revision = n.pipeline.State().Revision; c.policyErr != nil || c.revision.ID() == c.files.RevisionID(options) {
+		return
+	}
+	revision, err := engine.Load(ctx, c.files, options)
+	if err == nil {
+		err = n.pipeline.Check(revision)
+	}
+	if c.policyErr = err; err == nil {
+		c.revision = revision
+	}
 }
 
 // apply makes what was read live. An error means that the change could not be
 // put on record, and is worth trying again as it is.
-func (n *Node) apply(c candidate) error {
+func (n *Node) apply(c *candidate) error {
 	err := n.activate(c.settings, c.revision)
 	if err == nil && c.configErr == nil {
 		c.configErr = n.logins.Configure(c.credentials.tokens)
-		n.setTLS(c.credentials.tls)
+		if c.settings.TLS.Mode == n.settings.TLS.Mode { // Only a restart changes the mode.
+			n.setTLS(c.credentials.tls)
+		}
 		if changed := needingRestart(n.settings, c.settings); len(changed) > 0 {
 			n.log.Warn("some changed settings take effect only after a restart", "settings", changed)
 		}
