@@ -71,6 +71,15 @@ func (r *Revision) Routes(surface input.Surface) []*Route {
 	return nil
 }
 
+// Routes reads a surface's route table, without compiling the rest of the folder.
+func (f Files) Routes(surface input.Surface) ([]*Route, error) {
+	table, err := readRouteTable(f, surface)
+	if err != nil {
+		return nil, err
+	}
+	return table.routes, nil
+}
+
 // Route returns the row with that method and pattern, or nil. Catch-alls can
 // share both, so the class tells them apart.
 func (r *Revision) Route(surface input.Surface, like input.Route) *Route {

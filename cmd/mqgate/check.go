@@ -102,6 +102,9 @@ func (c *checkCommand) check(ctx context.Context, settings *config.Config, resul
 
 func checkPolicy(ctx context.Context, settings *config.Config) (*policySummary, error) {
 	revision, err := node.LoadPolicy(ctx, settings)
+	if err == nil {
+		err = node.CheckRoutes(settings, revision)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -56,7 +56,7 @@ func compileFolder(settings *config.Config, dir string) (*engine.Revision, error
 	}
 	revision, err := engine.Compile(files, node.PolicyOptions(settings))
 	if err == nil {
-		_, err = node.Listeners(settings).Router(revision)
+		err = node.CheckRoutes(settings, revision)
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("the policy in %s does not compile:", dir), err)

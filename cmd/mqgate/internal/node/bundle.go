@@ -87,8 +87,7 @@ func (n *Node) startBundle(ctx context.Context) error {
 		return nil
 	}
 	n.bundles = &bundlePoller{settings: n.settings, check: func(revision *engine.Revision) error {
-		_, err := Listeners(n.settings).Router(revision)
-		return err
+		return CheckRoutes(n.settings, revision)
 	}}
 	timeout := fetchTimeout
 	kept, keptErr := keptBundle(n.settings)
