@@ -118,18 +118,26 @@ func TestTakenManagementPortStopsNothingElse(t *testing.T) {
 	}
 }
 
-func TestUnopenedBrokerStopsNothingElse(t *testing.T) {
+func TestUnopenedBrokerStopsNothingElseAndIsTriedAgain(t *testing.T) {
 	t.Parallel()
 	gate := testgate.Start(t, management+users)
+	declare(gate, "q")
 	gate.Stop()
 	databases, _ := filepath.Glob(gate.Path("data/*.db"))
 	if len(databases) != 1 {
 		t.Fatalf("the databases are %v", databases)
 	}
+	check(t, os.Rename(databases[0], gate.Path("backup")))
 	check(t, os.WriteFile(databases[0], []byte(strings.Repeat("not a database ", 100)), 0o600))
-	gate.Start()
+	gate.StartUntil("/healthz")
+	testgate.Eventually(t, "both listeners are up", func() bool { return gate.Metric("mqgate_listener_up") == 2 })
+	gate.Admin.Get("/readyz").Expect(503)
 	root(gate).Get("/api/overview").Expect(503, "broker not ready")
 	gate.Management.Get("/api/overview").Expect(503, "broker not ready")
+
+	check(t, os.Rename(gate.Path("backup"), databases[0]))
+	awaitStatus(t, gate.Admin, "/readyz", 200)
+	root(gate).Get("/api/queues/v/q").Expect(200)
 }
 
 func TestPortConflictIsRefusedAtStartAndReload(t *testing.T) {
@@ -152,5 +160,18 @@ func TestPortConflictIsRefusedAtStartAndReload(t *testing.T) {
 		gate.AwaitLog(other)
 		root(gate).Get("/api/overview").Expect(200)
 		gate.Stop()
+	}
+}
+
+func TestCheckRefusesTheRouteTablesThatServeDoes(t *testing.T) {
+	t.Parallel()
+	for surface, endpoint := range map[string]string{"management": "overview", "admin": "metrics"} {
+		files, table := testgate.Policy(t), "routes/"+surface+"/data.yaml"
+		files["policies/"+table] = strings.Replace(files["policies/"+table], "endpoint: "+endpoint, "endpoint: misspelt", 1)
+		gate := testgate.New(t, ownPolicy+management+users, files)
+		refusesToServe(t, gate, table, "misspelt")
+		if result := gate.Run("check"); result.Code != 2 || !strings.Contains(result.Stderr, table) {
+			t.Errorf("%s: got %+v", surface, result)
+		}
 	}
 }

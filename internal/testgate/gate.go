@@ -64,6 +64,7 @@ func Start(t testing.TB, config string, files ...Files) *Gate {
 // completes. A server that still runs at the test's end must stop cleanly.
 func New(t testing.TB, config string, files ...Files) *Gate {
 	t.Helper()
+	Binary(t) // A build can take longer than the ports stay reserved.
 	g := &Gate{Dir: t.TempDir(), t: t, log: new(syncBuffer)}
 	g.Admin, g.Management, g.Gateway = NewClient(t, FreeAddress(t)), NewClient(t, FreeAddress(t)), NewClient(t, FreeAddress(t))
 	g.Configure(config)

@@ -31,6 +31,12 @@ func (g *Gate) command(ctx context.Context, args ...string) *exec.Cmd {
 // Start runs `mqgate serve` and waits until it is ready. It may follow a Stop or a Kill.
 func (g *Gate) Start() {
 	g.t.Helper()
+	g.StartUntil("/readyz")
+}
+
+// StartUntil is [Gate.Start] that waits for another path of the admin listener to give 200.
+func (g *Gate) StartUntil(path string) {
+	g.t.Helper()
 	server := &process{g.command(context.Background(), "serve"), make(chan struct{})}
 	server.Stdout, server.Stderr = g.log, g.log
 	check(g.t, server.Start())
@@ -45,7 +51,7 @@ func (g *Gate) Start() {
 			g.t.Fatalf("mqgate serve exited with code %d", g.Wait())
 		default:
 		}
-		reply, err := g.Admin.Try(http.MethodGet, "/readyz", "")
+		reply, err := g.Admin.Try(http.MethodGet, path, "")
 		return err == nil && reply.Status == http.StatusOK
 	})
 }

@@ -15,7 +15,7 @@ func (n *Node) addAdmin(ctx context.Context) error {
 	}
 	n.serve(admin.New(admin.Options{
 		Login: n.logins.Admin,
-		Ready: n.ready.Load,
+		Ready: n.isReady,
 		Endpoints: n.withDecisions(map[string]admin.NewEndpoint{
 			"metrics":  admin.FuncWithoutLog(n.metrics.Serve),
 			"rabbitmq": rabbitMQ,
@@ -28,7 +28,7 @@ func (n *Node) addAdmin(ctx context.Context) error {
 func (n *Node) metricsStatus() metrics.Status {
 	reloads := n.ReloadStatus()
 	status := metrics.Status{
-		Ready:  n.ready.Load(),
+		Ready:  n.isReady(),
 		State:  n.pipeline.State(),
 		Audit:  n.audit.Stats(),
 		Policy: n.policyMetrics(),
@@ -39,7 +39,7 @@ func (n *Node) metricsStatus() metrics.Status {
 	if n.gateway != nil {
 		status.ParkedPops, status.UpstreamErrors = n.gateway.ParkedPops(), maps.Collect(n.gateway.UpstreamErrors())
 	}
-	if !status.Ready {
+	if !n.ready.Load() {
 		return status // The listeners may still be binding.
 	}
 	for _, s := range n.services {

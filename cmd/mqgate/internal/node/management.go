@@ -17,8 +17,8 @@ func (n *Node) addManagement(ctx context.Context) error {
 	}
 	broker, err := n.openBroker(ctx)
 	if err != nil {
-		n.log.Error("the management API has no broker, and the other listeners run on", "error", err)
-		broker = unopened{}
+		n.log.Error("the management API has no broker until it can be opened, and the other listeners run on", "error", err)
+		broker = n.openEmbeddedLater(ctx)
 	}
 	n.serve(management.New(management.Options{
 		Broker:   broker,
@@ -53,9 +53,3 @@ func (n *Node) openEmbedded(ctx context.Context) (topology.Broker, error) {
 	n.onStop(func() error { broker.Close(); return nil })
 	return broker, nil
 }
-
-// unopened stands for a broker that could not be opened. Since it is never
-// ready, nothing else is asked of it.
-type unopened struct{ topology.Broker }
-
-func (unopened) Snapshot() (*topology.Snapshot, error) { return nil, topology.ErrNotReady }

@@ -50,6 +50,8 @@ type Node struct {
 	shadows shadows
 	// bundles is nil unless the policy comes as a bundle.
 	bundles *bundlePoller
+	// late is nil unless the embedded broker failed to open at the start.
+	late *lateBroker
 }
 
 // AuditDir is where a configuration keeps its audit log.
