@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -189,4 +190,12 @@ func drop(ctx context.Context, tx *sql.Tx, tenant, parent string, hashes []strin
 		return err
 	}
 	return execEach(ctx, tx, dropScope, scopes)
+}
+
+// Queues counts those of a tenant that its cap has seen.
+func (n *Names) Queues(ctx context.Context, tenant string) (count int64, err error) {
+	if err = n.db.QueryRowContext(ctx, countScope, tenant, "").Scan(&count); err != nil {
+		return 0, fmt.Errorf("counting queues: %w", err)
+	}
+	return count, nil
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/mqgate/mqgate/cmd/mqgate/internal/config"
@@ -37,15 +36,9 @@ type pastTime time.Time
 
 // UnmarshalText is how kong reads the flag.
 func (t *pastTime) UnmarshalText(text []byte) error {
-	moment, err := config.ParseTime(string(text))
-	if age, ageErr := config.ParseDuration(string(text)); ageErr == nil && age >= 0 {
-		moment, err = time.Now().Add(-age), nil
-	}
-	if err != nil {
-		return fmt.Errorf("%q: want how long ago (2h, 7d), a date in UTC (2027-01-31) or a time with its offset (2027-01-31T09:00:00+01:00)", text)
-	}
+	moment, err := config.ParsePast(string(text))
 	*t = pastTime(moment)
-	return nil
+	return err
 }
 
 type auditRotateKeyCommand struct {

@@ -34,6 +34,8 @@ type commandLine struct {
 
 	Audit auditCommand `cmd:"" help:"Search the audit log, and prove it whole."`
 	Usage usageCommand `cmd:"" help:"Print the tenants' metered usage."`
+
+	RunDraft runDraftCommand `cmd:"" hidden:"" help:"Try a draft of the console's playground."`
 }
 
 // invocation is what every command runs with.

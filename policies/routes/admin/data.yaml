@@ -20,5 +20,21 @@ routes:
   - {method: GET, pattern: /v1/forward-auth/gateway, class: enforce, endpoint: forward_gateway}
   - {method: GET, pattern: /v1/forward-auth/management, class: enforce, endpoint: forward_management}
 
+  # The auditors' console.
+  - {method: GET, pattern: /console, class: console, endpoint: console_home}
+  - {method: GET, pattern: "/console/assets/{file}", class: console, endpoint: console_asset}
+  - {method: GET, pattern: /console/decisions, class: console, endpoint: console_decisions}
+  - {method: GET, pattern: "/console/decisions/{id}", class: console, endpoint: console_decision}
+  - {method: GET, pattern: /console/tail, class: console, endpoint: console_tail}
+  - {method: GET, pattern: /console/access, class: console, endpoint: console_access}
+  - {method: GET, pattern: /console/access/who-can, class: console, endpoint: console_who_can}
+  - {method: GET, pattern: /console/policy, class: console, endpoint: console_policy}
+  - {method: GET, pattern: "/console/policy/changes/{id}", class: console, endpoint: console_change}
+  - {method: GET, pattern: "/console/policy/revisions/{revision}", class: console, endpoint: console_revision}
+  - {method: GET, pattern: /console/playground, class: console, endpoint: console_playground}
+  - {method: POST, pattern: /console/playground, class: console, endpoint: console_draft}
+  - {method: GET, pattern: /console/tenants, class: console, endpoint: console_tenants}
+  - {method: GET, pattern: "/console/tenants/{tenant}", class: console, endpoint: console_tenant}
+
   - {method: "*", pattern: "/*", class: wrong_method, endpoint: wrong_method}
   - {method: "*", pattern: "/*", class: unknown_path, endpoint: unknown_path}

@@ -179,6 +179,18 @@ func ParseTime(text string) (time.Time, error) {
 	return time.Time{}, errors.New("want a date such as 2030-01-31, or a time with its offset such as 2030-01-31T18:00:00Z")
 }
 
+// ParsePast reads what [ParseTime] does, or how long ago.
+func ParsePast(text string) (time.Time, error) {
+	if age, err := ParseDuration(text); err == nil && age >= 0 {
+		return time.Now().Add(-age), nil
+	}
+	moment, err := ParseTime(text)
+	if err != nil {
+		return moment, fmt.Errorf("%q: want how long ago (2h, 7d), a date in UTC (2027-01-31) or a time with its offset (2027-01-31T09:00:00+01:00)", text)
+	}
+	return moment, nil
+}
+
 func (s *section) moment(key string) time.Time {
 	value := s.typed(key, "a date or time", document.Time, document.String)
 	if value == nil {

@@ -13,14 +13,15 @@ func (n *Node) addAdmin(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	n.serve(admin.New(admin.Options{
-		Login: n.logins.Admin,
-		Ready: n.isReady,
-		Endpoints: n.withDecisions(map[string]admin.NewEndpoint{
-			"metrics":  admin.FuncWithoutLog(n.metrics.Serve),
-			"rabbitmq": rabbitMQ,
-		}),
-	}), n.settings.Admin.Listen)
+	endpoints, err := n.consoleEndpoints()
+	if err != nil {
+		return err
+	}
+	maps.Copy(endpoints, map[string]admin.NewEndpoint{
+		"metrics":  admin.FuncWithoutLog(n.metrics.Serve),
+		"rabbitmq": rabbitMQ,
+	})
+	n.serve(admin.New(admin.Options{Login: n.logins.Admin, Ready: n.isReady, Endpoints: n.withDecisions(endpoints)}), n.settings.Admin.Listen)
 	return nil
 }
 

@@ -20,6 +20,7 @@ func (n *Node) addManagement(ctx context.Context) error {
 		n.log.Error("the management API has no broker until it can be opened, and the other listeners run on", "error", err)
 		broker = n.openEmbeddedLater(ctx)
 	}
+	n.broker = broker
 	n.serve(management.New(management.Options{
 		Broker:   broker,
 		Logins:   n.logins.Management,

@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 
 	"github.com/mqgate/mqgate/cmd/mqgate/internal/config"
+	"github.com/mqgate/mqgate/domain/topology"
 	"github.com/mqgate/mqgate/engine"
 	"github.com/mqgate/mqgate/engine/audit"
 	"github.com/mqgate/mqgate/server"
@@ -34,6 +35,8 @@ type Node struct {
 	pipeline *server.Pipeline
 	logins   *authn.Logins
 	metrics  *metrics.Metrics
+	// broker is nil unless the management API is enabled.
+	broker topology.Broker
 	// gateway is nil unless it is enabled.
 	gateway *gateway.Gateway
 	// revoked is set by the gateway before it serves.
