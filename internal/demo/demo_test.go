@@ -150,3 +150,22 @@ func TestATakenPortIsReportedAndLeftAlone(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestThePrintedLoginOpensAConsoleWithSomethingToShow(t *testing.T) {
+	r := start(t, t.TempDir())
+	login := regexp.MustCompile(`http://(\S+)/console/ +as (\w+), with the password (\w+)`).FindStringSubmatch(r.printed())
+	if login == nil {
+		t.Fatalf("no login to the console in:\n%s", r.printed())
+	}
+	console := testgate.NewClient(t, login[1]).Basic(login[2], login[3])
+	for page, text := range map[string]string{
+		"decisions?outcome=refused": "only admin keys may write to audit queues",
+		"decisions?outcome=limited": "globex-ingest",
+		"policy":                    "/console/decisions/", // an example of a disagreement
+		"tenants":                   "push_blocked",
+	} {
+		testgate.Eventually(t, page+" shows "+text, func() bool {
+			return strings.Contains(console.Get("/console/"+page).Expect(http.StatusOK).Body, text)
+		})
+	}
+}

@@ -10,34 +10,45 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"text/template"
 
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/mqgate/mqgate/domain/source"
-	"github.com/mqgate/mqgate/policies"
 )
 
-const (
-	configFile = "mqgate.toml"
-	keyFile    = "acme.key"
-)
+const configFile = "mqgate.toml"
+
+// keyNames are those of the configuration. Each key is in the file NAME.key.
+var keyNames = []string{"acme-app", "globex-ingest", "globex-worker", "initech-app"}
 
 //go:embed mqgate.toml.tmpl
 var configTemplate string
 
 // folder is what the demo needs to know of its files, which may have been edited.
 type folder struct {
-	Dir, Key          string `toml:"-"`
-	Admin, Management struct{ Listen string }
-	Gateway           struct{ Listen, Upstream string }
-	Users             []struct{ Name, Password string }
+	Dir string `toml:"-"`
+	// Keys are by their names.
+	Keys  map[string]string `toml:"-"`
+	Admin struct {
+		Listen string
+		Users  []user
+	}
+	Management struct{ Listen string }
+	Gateway    struct{ Listen, Upstream string }
+	Users      []user
 }
 
-// Password is that of a user of the management API.
+type user struct{ Name, Password string }
+
+// Key is the one that the visitor uses.
+func (f folder) Key() string { return f.Keys[keyNames[0]] }
+
+// Password is that of a user of the management API or of the console.
 func (f folder) Password(user string) string {
-	for _, u := range f.Users {
+	for _, u := range slices.Concat(f.Users, f.Admin.Users) {
 		if u.Name == user && u.Password != "" {
 			return u.Password
 		}
@@ -57,12 +68,18 @@ func openFolder(dir string, anyPorts bool) (f folder, err error) {
 			return f, err
 		}
 	}
-	config, configErr := f.read(configFile)
-	key, keyErr := f.read(keyFile)
-	if err := errors.Join(configErr, keyErr); err != nil {
+	f.Keys = map[string]string{}
+	for _, name := range keyNames {
+		key, err := f.read(name + ".key")
+		if err != nil {
+			return f, err
+		}
+		f.Keys[name] = strings.TrimSpace(key)
+	}
+	config, err := f.read(configFile)
+	if err != nil {
 		return f, err
 	}
-	f.Key = strings.TrimSpace(key)
 	if err := toml.Unmarshal([]byte(config), &f); err != nil {
 		return f, fmt.Errorf("%s: %w", f.path(configFile), err)
 	}
@@ -80,25 +97,26 @@ func (f folder) read(name string) (string, error) {
 
 // setUp writes the configuration last, since that marks the folder as complete.
 func (f folder) setUp(anyPorts bool) error {
-	key := "qk_demo_" + rand.Text()
-	config, err := renderConfig(key, anyPorts)
-	if err != nil {
-		return err
-	}
 	if err := os.MkdirAll(f.Dir, 0o700); err != nil {
 		return err
 	}
-	if err := os.CopyFS(f.path("policies"), policies.Files); err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
+	hashes := map[string]string{}
+	for _, name := range keyNames {
+		key := "qk_demo_" + rand.Text()
+		hashes[name] = fmt.Sprintf("%x", sha256.Sum256([]byte(key)))
+		if err := os.WriteFile(f.path(name+".key"), []byte(key+"\n"), 0o600); err != nil {
+			return err
+		}
 	}
-	if err := os.WriteFile(f.path(keyFile), []byte(key+"\n"), 0o600); err != nil {
+	config, err := renderConfig(hashes, anyPorts)
+	if err := errors.Join(err, f.writePolicies()); err != nil {
 		return err
 	}
 	return os.WriteFile(f.path(configFile), []byte(config), 0o600)
 }
 
 // renderConfig gives each listener its usual port if that is free.
-func renderConfig(key string, anyPorts bool) (string, error) {
+func renderConfig(keyHashes map[string]string, anyPorts bool) (string, error) {
 	var held []net.Listener // so that no port is chosen twice
 	defer func() {
 		for _, socket := range held {
@@ -120,7 +138,7 @@ func renderConfig(key string, anyPorts bool) (string, error) {
 	}
 	var config strings.Builder
 	page := template.Must(template.New("").Funcs(template.FuncMap{"address": address, "password": rand.Text}).Parse(configTemplate))
-	err := page.Execute(&config, fmt.Sprintf("%x", sha256.Sum256([]byte(key))))
+	err := page.Execute(&config, keyHashes)
 	return config.String(), err
 }
 

@@ -15,6 +15,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"strings"
+	"sync"
 	"syscall"
 	"text/template"
 	"time"
@@ -32,9 +33,9 @@ var (
 )
 
 type demo struct {
-	binary, dir string
-	anyPorts    bool
-	tour, log   io.Writer
+	binary, dir     string
+	anyPorts, quiet bool
+	tour, log       io.Writer
 }
 
 func main() {
@@ -42,6 +43,7 @@ func main() {
 	flag.StringVar(&d.binary, "mqgate", "bin/mqgate", "the binary to run")
 	flag.StringVar(&d.dir, "dir", "demo", "the folder to set up and to serve from")
 	flag.BoolVar(&d.anyPorts, "any-ports", false, "set up with any free ports instead of the usual ones")
+	flag.BoolVar(&d.quiet, "quiet", false, "send no traffic of the demo's own")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
@@ -80,14 +82,18 @@ func (d demo) run(ctx context.Context) error {
 	}
 
 	introduced := make(chan error, 1)
-	go func() {
+	var visiting sync.WaitGroup
+	visiting.Go(func() {
 		err := d.introduce(ctx, files)
 		if introduced <- err; err != nil {
 			stop()
+		} else if !d.quiet {
+			sendTraffic(ctx, files)
 		}
-	}()
+	})
 	err = server.Wait()
 	stop()
+	visiting.Wait()
 	if err := <-introduced; err != nil && !errors.Is(err, context.Canceled) {
 		return err
 	}
@@ -107,14 +113,15 @@ func (d demo) introduce(ctx context.Context, files folder) error {
 		case <-time.After(20 * time.Millisecond):
 		}
 	}
-	if err := importTopologyOnce(ctx, files); err != nil {
-		return fmt.Errorf("import the topology: %w", err)
+	if err := furnishOnce(ctx, files); err != nil {
+		return fmt.Errorf("add the topology and the rules: %w", err)
 	}
 	return template.Must(template.New("").Funcs(template.FuncMap{"quote": quote}).Parse(tourTemplate)).Execute(d.tour, files)
 }
 
-// importTopologyOnce leaves a copy of what it imported, which says that it has.
-func importTopologyOnce(ctx context.Context, files folder) error {
+// furnishOnce imports a topology, and adds rules to the running policy so that it
+// has a history. It leaves a copy of the topology, which says that it has.
+func furnishOnce(ctx context.Context, files folder) error {
 	imported := files.path("topology.json")
 	if _, err := os.Stat(imported); err == nil {
 		return nil
@@ -123,7 +130,7 @@ func importTopologyOnce(ctx context.Context, files folder) error {
 		r.SetBasicAuth("admin", files.Password("admin"))
 		r.Header.Set("Content-Type", "application/json")
 	})
-	if err != nil {
+	if err := errors.Join(err, files.addRules("policies")); err != nil {
 		return err
 	}
 	return os.WriteFile(imported, topology, 0o600)
