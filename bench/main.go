@@ -61,6 +61,7 @@ func suites() []suite {
 		{"parked", rig.LoadCore, (*session).parkedPops},
 		{"rabbitmq", rig.BothCores, (*session).besideRabbitMQ},
 		{"audit", rig.BothCores, (*session).auditTools},
+		{"console", rig.BothCores, (*session).consolePages},
 	}
 }
 
