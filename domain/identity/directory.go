@@ -61,6 +61,7 @@ type Directory struct {
 	admins     map[string]*User
 	tenants    map[string]*Tenant
 	keys       map[[sha256.Size]byte]*Key
+	keysByName map[string]*Key
 }
 
 type principalName struct {
@@ -80,6 +81,7 @@ func NewDirectory(contents Contents) (*Directory, error) {
 		admins:     make(map[string]*User, len(contents.Admins)),
 		tenants:    make(map[string]*Tenant, len(contents.Tenants)),
 		keys:       make(map[[sha256.Size]byte]*Key, len(contents.Keys)),
+		keysByName: make(map[string]*Key, len(contents.Keys)),
 	}
 	for _, user := range contents.Users {
 		d.users[user.Name] = user
@@ -90,7 +92,7 @@ func NewDirectory(contents Contents) (*Directory, error) {
 		d.enrol(&admin.Principal)
 	}
 	for _, key := range contents.Keys {
-		d.keys[key.SHA256] = key
+		d.keys[key.SHA256], d.keysByName[key.Name] = key, key
 		d.enrol(&key.Principal)
 	}
 	for _, tenant := range contents.Tenants {
@@ -137,9 +139,4 @@ func (d *Directory) Tenant(name string) *Tenant { return d.tenants[name] }
 func (d *Directory) Key(digest [sha256.Size]byte) *Key { return d.keys[digest] }
 
 // KeyNamed returns the key of that name, expired or not, or nil.
-func (d *Directory) KeyNamed(name string) *Key {
-	if p := d.Principal(KindKey, name); p != nil {
-		return d.Keys[p.ordinal-1-len(d.Users)-len(d.Admins)] // Keys are enrolled last.
-	}
-	return nil
-}
+func (d *Directory) KeyNamed(name string) *Key { return d.keysByName[name] }

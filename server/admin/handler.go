@@ -27,8 +27,8 @@ type handler struct {
 
 func (h *handler) Route() bool {
 	c := h.call
-	c.HTTP.Response.Header.Set(fasthttp.HeaderCacheControl, "no-store")
-	c.HTTP.Response.Header.Set(fasthttp.HeaderXContentTypeOptions, "nosniff")
+	c.HTTP.Response.Header.SetCanonical([]byte(fasthttp.HeaderCacheControl), []byte("no-store"))
+	c.HTTP.Response.Header.SetCanonical([]byte(fasthttp.HeaderXContentTypeOptions), []byte("nosniff"))
 	if (c.Method == fasthttp.MethodGet || c.Method == fasthttp.MethodHead) && h.answerHealth() {
 		return false
 	}
