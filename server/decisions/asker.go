@@ -41,13 +41,11 @@ func (a *asker) readBody(limit int) error {
 const batchPatience = 10 * time.Second
 
 // judgeItem judges the question as one of a batch. It fails if the question is
-// invalid, and is otherwise halted if the batch cannot go on.
+// invalid, and reports whether the batch cannot go on.
 func (a *asker) judgeItem() (halted bool, err error) {
 	a.errand.Reset()
-	if err := a.call.RunErrand(&a.errand); err != nil {
-		return false, err
-	}
-	return a.errand.Ruling.Unrecorded != nil || time.Since(a.call.Time) > batchPatience, nil
+	err = a.call.RunErrand(&a.errand)
+	return a.errand.Ruling.Unrecorded != nil || time.Since(a.call.Time) > batchPatience, err
 }
 
 const haltedReason = "the batch cannot be decided and recorded now"
