@@ -47,6 +47,18 @@ func (t timeline) label(step int) string {
 	return t.at(step).Format("15:04")
 }
 
+// hasTick picks a few steps that start at round times, and leave room for a label.
+func (t timeline) hasTick(step int) bool {
+	const most = 6
+	every := t.steps/most + 1
+	for _, round := range []time.Duration{7 * day, 2 * day, day, 6 * time.Hour, 3 * time.Hour, time.Hour, 30 * time.Minute, 10 * time.Minute, 5 * time.Minute} {
+		if steps := int(round / t.step); round%t.step == 0 && steps*most > t.steps {
+			every = steps
+		}
+	}
+	return t.at(step).Unix()/int64(t.step.Seconds())%int64(every) == 0 && (t.steps-step)*10 >= t.steps
+}
+
 // series is a value for each step. Its Class picks the colour.
 type series struct {
 	Name, Class string
@@ -111,7 +123,7 @@ func newChart(title string, t timeline, limit float64, stack ...series) *chart {
 	c.Levels = []mark{{0, compact(top)}, {50, compact(top / 2)}, {100, "0"}}
 	for i := range t.steps {
 		c.Bars = append(c.Bars, newBar(t, i, top, stack))
-		if every := t.steps/5 + 1; i%every == 0 && t.steps-i > every/2 {
+		if t.hasTick(i) {
 			c.Ticks = append(c.Ticks, mark{c.Bars[i].X, t.label(i)})
 		}
 	}

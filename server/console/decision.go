@@ -66,11 +66,14 @@ func (c *console) decision(ctx context.Context, r *request) (*view, error) {
 	case record.Type != audit.TypeDecision:
 		return nil, &problem{fasthttp.StatusNotFound, fmt.Sprintf("record %s is of the type %s, not a decision", id, record.Type), "mqgate audit query --type all prints records of every type."}
 	}
-	input, err := json.MarshalIndent(record.Input(), "", "  ")
-	if err != nil {
+	var input strings.Builder
+	encoder := json.NewEncoder(&input)
+	encoder.SetEscapeHTML(false) // The template does that.
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(record.Input()); err != nil {
 		return nil, err
 	}
-	page := &decisionPage{Record: record, Input: highlighted(string(input)), Playground: playgroundLink(record), WhoCan: whoCanLink(record)}
+	page := &decisionPage{Record: record, Input: highlighted(input.String()), Playground: playgroundLink(record), WhoCan: whoCanLink(record)}
 	page.Later, page.LaterCut = c.laterRecords(ctx, record)
 	page.Answer, err = c.explain(ctx, record)
 	return &view{template: "decision", Section: "Decisions", Title: "Decision " + id.String(), Page: page}, err
