@@ -39,7 +39,7 @@ func habits() []habit {
 		{8, "bob", get, "/api/queues/prod/payroll.eu", ""},
 		{6, "bob", get, "/api/overview", ""},
 		{6, "carol", get, "/api/queues/prod", ""},
-		{4, "admin", get, "/api/vhosts", ""},
+		{4, "admin", get, "/api/exchanges", ""},
 
 		// These are refused: by a rule, a grant, a scope, a limit, a status, a login and the route table.
 		{7, "acme-app", post, pushPath, push("invoices.audit", 1)},

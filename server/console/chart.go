@@ -21,10 +21,10 @@ const day = 24 * time.Hour
 func newTimeline(from, to time.Time) timeline {
 	const maxSteps = 100
 	span := to.Sub(from)
-	step := (span/(maxSteps*day) + 1) * day
-	for _, minutes := range []time.Duration{720, 360, 180, 120, 60, 30, 15, 10, 5, 2, 1} {
-		if span/(minutes*time.Minute) < maxSteps {
-			step = minutes * time.Minute
+	step := (span / maxSteps).Truncate(day) + day
+	for _, minutes := range []int{720, 360, 180, 120, 60, 30, 15, 10, 5, 2, 1} {
+		if round := time.Duration(minutes) * time.Minute; span/round < maxSteps {
+			step = round
 		}
 	}
 	start := from.Truncate(step)
@@ -49,7 +49,7 @@ func (t timeline) label(step int) string {
 
 // hasTick picks a few steps that start at round times, and leave room for a label.
 func (t timeline) hasTick(step int) bool {
-	const most = 6
+	const most = 7
 	every := t.steps/most + 1
 	for _, round := range []time.Duration{7 * day, 2 * day, day, 6 * time.Hour, 3 * time.Hour, time.Hour, 30 * time.Minute, 10 * time.Minute, 5 * time.Minute} {
 		if steps := int(round / t.step); round%t.step == 0 && steps*most > t.steps {
