@@ -45,7 +45,7 @@ type auditQueryCommand struct {
 }
 
 func (*auditQueryCommand) Help() string {
-	return `Records come oldest first and must meet every condition. In a principal, tenant, vhost or object, * stands for any run of characters. The server may be running.
+	return `Records come oldest first and must meet every condition. In a principal, tenant, vhost or object, * stands for any run of characters. The server may be running. In a fleet, every node's log is searched.
 
 Examples:
 
@@ -59,11 +59,11 @@ func (c *auditQueryCommand) Run(ctx context.Context, call *invocation) error {
 	if err != nil {
 		return err
 	}
-	log, err := c.locate(call)
+	logs, _, err := c.open(ctx, call)
 	if err != nil {
 		return err
 	}
-	search := auditSearch{reader: audit.NewReader(log.Dir), printer: c.printer(call.stdout), stderr: call.stderr}
+	search := auditSearch{reader: logs, printer: c.printer(call.stdout), stderr: call.stderr}
 	if c.Follow {
 		return search.follow(ctx, filter, c.Limit)
 	}
@@ -117,7 +117,7 @@ func hasKind(pattern string, kinds ...string) bool {
 
 // auditSearch is one run of the query command.
 type auditSearch struct {
-	reader           *audit.Reader
+	reader           *audit.Fleet
 	printer          recordPrinter
 	stderr           *output.Stream
 	printed, damaged int
@@ -149,10 +149,10 @@ func (s *auditSearch) follow(ctx context.Context, filter audit.Filter, limit int
 		limit = followBacklog
 	}
 	past, news := filter, filter
-	if past.Through, err = s.reader.End(ctx); err != nil {
+	if past.To, err = s.reader.End(ctx); err != nil {
 		return err
 	}
-	if news.After = past.Through; !past.Through.IsZero() {
+	if news.From = past.To; past.To != "" {
 		if err := s.printPast(ctx, past, limit); err != nil {
 			return err
 		}
@@ -162,7 +162,7 @@ func (s *auditSearch) follow(ctx context.Context, filter audit.Filter, limit int
 
 func (s *auditSearch) print(records iter.Seq2[*audit.Record, error], atOnce bool) error {
 	for record, err := range records {
-		if errors.Is(err, audit.ErrNewerFormat) || errors.Is(err, os.ErrPermission) {
+		if errors.Is(err, audit.ErrNewerFormat) || errors.Is(err, os.ErrPermission) || errors.Is(err, audit.ErrDepot) && !atOnce {
 			return errors.Join(s.printer.flush(), err)
 		}
 		if err != nil {

@@ -21,7 +21,7 @@ type auditVerifyCommand struct {
 }
 
 func (*auditVerifyCommand) Help() string {
-	return `Checks every record against the hash chain, every checkpoint's signature, and the archived policies, and exits 1 if anything is amiss. The server may be running.
+	return `Checks every record against the hash chain, every checkpoint's signature, and the archived policies, and exits 1 if anything is amiss. The server may be running. In a fleet it checks every node's log in PostgreSQL, and this host's folder.
 
 Whoever can rewrite the log can often replace the keys beside it, and a log without its tail looks whole. So keep a copy of the public keys elsewhere, and a head: this command prints one, and the server's own log has one every ten seconds.
 
@@ -34,6 +34,11 @@ func (c *auditVerifyCommand) Run(ctx context.Context, call *invocation) error {
 	log, err := c.locate(call)
 	if err != nil {
 		return err
+	}
+	if logs, shared, err := c.open(ctx, call); err != nil {
+		return err
+	} else if shared {
+		return c.verifyFleet(ctx, call, logs, log)
 	}
 	keys, err := c.trustedKeys(log)
 	if err != nil {
@@ -96,6 +101,16 @@ func printProblems(out *output.Stream, dir string, problems []audit.Problem) {
 
 func (c *auditVerifyCommand) printDetails(out *output.Stream, report *audit.Report) error {
 	table := out.Table()
+	addFindings(table, report)
+	c.addCaveats(table)
+	return table.Flush()
+}
+
+func addCaution(table *output.Table, label, format string, args ...any) {
+	table.StyledRow(output.Cell{Text: label, Style: output.Caution}, output.Cell{Text: fmt.Sprintf(format, args...)})
+}
+
+func addFindings(table *output.Table, report *audit.Report) {
 	if !report.Head.ID.IsZero() {
 		table.Row("Head", report.Head.String())
 	}
@@ -107,24 +122,23 @@ func (c *auditVerifyCommand) printDetails(out *output.Stream, report *audit.Repo
 	if !report.DeletedThrough.IsZero() {
 		table.Row("Retention", "deleted the records through "+report.DeletedThrough.String())
 	}
-	caution := func(label, format string, args ...any) {
-		table.StyledRow(output.Cell{Text: label, Style: output.Caution}, output.Cell{Text: fmt.Sprintf(format, args...)})
-	}
 	for _, crash := range report.Recoveries {
-		caution("Crash", "%s before %s signed only at the next start; %s cut off",
+		addCaution(table, "Crash", "%s before %s signed only at the next start; %s cut off",
 			output.Count(crash.Unsigned, "record"), crash.ID, output.Count(int(crash.TornBytes), "unfinished byte"))
 	}
 	if report.Unsigned > 0 {
-		caution("Unproven", "%s after the head, chained but not signed yet", output.Count(report.Unsigned, "record"))
+		addCaution(table, "Unproven", "%s after the head, chained but not signed yet", output.Count(report.Unsigned, "record"))
 	}
 	for _, head := range report.ExpiredHeads {
-		caution("Unproven", "the given head %s, whose record retention has deleted", head.ID)
+		addCaution(table, "Unproven", "the given head %s, whose record retention has deleted", head.ID)
 	}
+}
+
+func (c *auditVerifyCommand) addCaveats(table *output.Table) {
 	if len(c.Head) == 0 {
-		caution("Unproven", "that no tail was cut off: give an earlier head with --head")
+		addCaution(table, "Unproven", "that no tail was cut off: give an earlier head with --head")
 	}
 	if len(c.PublicKey) == 0 {
-		caution("Unproven", "that the keys are the true ones: give your own copy with --public-key")
+		addCaution(table, "Unproven", "that the keys are the true ones: give your own copy with --public-key")
 	}
-	return table.Flush()
 }

@@ -78,7 +78,11 @@ func openPolicy(settings *config.Config, dir string) (*analysis.Policy, error) {
 }
 
 func openArchive(ctx context.Context, settings *config.Config) (*analysis.Archive, error) {
-	return analysis.OpenArchive(ctx, audit.NewReader(node.AuditDir(settings)))
+	logs, err := readAudit(ctx, settings)
+	if err != nil {
+		return nil, err
+	}
+	return analysis.OpenFleetArchive(ctx, logs)
 }
 
 // openPast returns the policy and the callers that were live at a moment.

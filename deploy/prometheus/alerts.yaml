@@ -36,6 +36,14 @@ groups:
           summary: "The audit log of {{ $labels.instance }} is slow to reach the disk."
           description: A power failure would lose the records that are not yet synced.
 
+      - alert: MqgateAuditNotShipped
+        expr: mqgate_audit_shipping_lag_seconds > 120
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The audit log of {{ $labels.instance }} is not reaching PostgreSQL."
+          description: Its newest records are only in its data_dir, so keep that. The node's log says why.
+
       - alert: MqgateAuditDiskFilling
         expr: mqgate_audit_free_bytes < 2^30 or predict_linear(mqgate_audit_free_bytes[6h], 24 * 3600) < 0
         for: 30m

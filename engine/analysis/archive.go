@@ -18,9 +18,9 @@ type Archive struct {
 	// History lists what went live when.
 	History *audit.History
 
-	reader *audit.Reader
-	// end is a record that the history reaches to. Later ones may name what it lacks.
-	end         audit.ID
+	reader *audit.Fleet
+	// end is a place that the history reaches to. Later records may name what it lacks.
+	end         audit.Place
 	revisions   recent[string, *engine.Revision]
 	directories recent[string, *identity.Directory]
 	catalogs    recent[string, *engine.Catalog]
@@ -28,6 +28,11 @@ type Archive struct {
 
 // OpenArchive reads a log's history.
 func OpenArchive(ctx context.Context, reader *audit.Reader) (*Archive, error) {
+	return OpenFleetArchive(ctx, audit.NewFleet(reader, nil))
+}
+
+// OpenFleetArchive reads the history of all a fleet's logs.
+func OpenFleetArchive(ctx context.Context, reader *audit.Fleet) (*Archive, error) {
 	end, err := reader.End(ctx)
 	if err != nil {
 		return nil, err
@@ -127,7 +132,7 @@ const (
 
 // Catalogs returns the latest archived version of each list.
 func (a *Archive) Catalogs(ctx context.Context) (map[string]*engine.Catalog, error) {
-	records, err := a.reader.Newest(ctx, audit.Filter{Surface: input.Management, Result: audit.Allowed, Through: a.end}, searchedForLists)
+	records, err := a.reader.Newest(ctx, audit.Filter{Surface: input.Management, Result: audit.Allowed, To: a.end}, searchedForLists)
 	if err != nil {
 		return nil, err
 	}
@@ -146,7 +151,7 @@ func (a *Archive) Catalogs(ctx context.Context) (map[string]*engine.Catalog, err
 // AddNamed adds the objects of the requests that pass a filter. Those that
 // were refused count too, since a candidate may let them through.
 func (a *Archive) AddNamed(ctx context.Context, known *Known, filter audit.Filter, progress Progress) error {
-	filter.Through = a.end
+	filter.To = a.end
 	read, added := 0, 0
 	for record, err := range a.reader.Records(ctx, filter) {
 		if err != nil {

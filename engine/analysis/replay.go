@@ -54,7 +54,7 @@ func (a *Archive) Replay(ctx context.Context, options ReplayOptions) (*Replay, e
 	filter := options.Filter
 	filter.Types = []audit.Type{audit.TypeDecision, audit.TypeSummary}
 	if filter.Through.IsZero() {
-		filter.Through = a.end
+		filter.To = a.end
 	}
 	for record, err := range a.reader.Records(ctx, filter) {
 		if err == nil {

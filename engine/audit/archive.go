@@ -5,7 +5,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -39,6 +38,8 @@ type archive struct {
 	bases []*nameSet
 	// failing is whether the last file could not be stored. It is written under mu.
 	failing atomic.Bool
+	// files counts those written, each before its note.
+	files atomic.Uint64
 }
 
 type archiveKey struct {
@@ -61,11 +62,12 @@ func (l *Log) Archive(kind ArchiveKind, version string, content []byte) error {
 func (l *Log) store(kind ArchiveKind, version string, content []byte) (hash string, err error) {
 	sum := sha256.Sum256(content)
 	hash = hex.EncodeToString(sum[:])
-	if l.dir.copyArchived(io.Discard, hash) != nil {
+	if copyArchived(io.Discard, l.dir, hash) != nil {
 		err = writeCompressed(l.dir.archivePath(hash), func(w io.Writer) error {
 			_, err := w.Write(content)
 			return err
 		})
+		l.archive.files.Add(1)
 	}
 	if l.noteArchiveHealth(err); err == nil {
 		err = l.appendNote(&Note{Type: TypeArchive, Archive: &Archived{kind, version, hash}})
@@ -94,12 +96,14 @@ func (l *Log) noteArchiveHealth(err error) {
 }
 
 func (f folder) archivePath(hash string) string {
-	return filepath.Join(string(f), archiveFolder, filepath.Base(hash)+".zst")
+	return filepath.Join(string(f), archiveName(hash))
 }
 
+func archiveName(hash string) string { return archiveFolder + "/" + filepath.Base(hash) + ".zst" }
+
 // copyArchived writes an archived file's content, and fails unless it has the given hash.
-func (f folder) copyArchived(w io.Writer, hash string) error {
-	file, err := os.Open(f.archivePath(hash))
+func copyArchived(w io.Writer, from store, hash string) error {
+	file, err := from.openFile(archiveName(hash))
 	if err != nil {
 		return err
 	}

@@ -43,10 +43,10 @@ type deletion struct {
 	Retention
 }
 
-func (f folder) checkSegment(ctx context.Context, id segmentID, options *VerifyOptions, keys map[string]ed25519.PublicKey) (*segmentCheck, error) {
+func checkSegment(ctx context.Context, f store, id segmentID, options *VerifyOptions, keys map[string]ed25519.PublicKey) (*segmentCheck, error) {
 	c := &segmentCheck{options: options, keys: keys, file: id.String(), chain: newChain(id, Head{}), digester: newDigester()}
 	// The index is read first, since it is written only once its segment is complete.
-	_, index := f.readIndex(id)
+	_, index := readIndex(f, id)
 	file, err := f.open(id)
 	if errors.Is(err, fs.ErrNotExist) {
 		c.problem = &Problem{File: c.file, Message: "the segment is missing"}

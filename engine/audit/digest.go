@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -143,12 +142,14 @@ func (d *digest) encode() []byte {
 }
 
 func (f folder) indexPath(id segmentID) string {
-	return filepath.Join(string(f), indexFolder, id.String()+".json")
+	return filepath.Join(string(f), indexName(id))
 }
 
+func indexName(id segmentID) string { return indexFolder + "/" + id.String() + ".json" }
+
 // readIndex returns nil if the segment has no index that this release can use.
-func (f folder) readIndex(id segmentID) (d *digest, content []byte) {
-	content, err := os.ReadFile(f.indexPath(id))
+func readIndex(from store, id segmentID) (d *digest, content []byte) {
+	content, err := readFile(from, indexName(id))
 	if err != nil || json.Unmarshal(content, &d) != nil || d == nil || d.Format != digestFormat {
 		return nil, nil
 	}
@@ -160,7 +161,7 @@ func (r *Reader) indexed(id segmentID) *digest {
 	cached, _ := r.digests.Load(id)
 	d, ok := cached.(*digest)
 	if !ok {
-		if d, _ = r.dir.readIndex(id); d != nil {
+		if d, _ = readIndex(r.dir, id); d != nil {
 			r.digests.Store(id, d)
 		}
 	}

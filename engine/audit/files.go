@@ -18,12 +18,45 @@ const (
 	partialExt    = ".partial"
 )
 
+// store is where a reader finds one node's log: its folder, or its copy in a depot.
+type store interface {
+	// segments lists the segments in order. plain holds those not yet compressed.
+	segments() (all, plain []segmentID, err error)
+	// continues reports whether a later segment exists.
+	continues(segmentID) (bool, error)
+	open(segmentID) (*segmentFile, error)
+	// openFile takes a path within the log's folder.
+	openFile(name string) (namedFile, error)
+}
+
+type namedFile interface {
+	io.ReadCloser
+	Name() string
+}
+
+func readFile(s store, name string) ([]byte, error) {
+	file, err := s.openFile(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(file)
+}
+
 // folder is the directory that holds one node's log.
 type folder string
 
+func (f folder) openFile(name string) (namedFile, error) {
+	return os.Open(filepath.Join(string(f), name))
+}
+
+func (f folder) continues(id segmentID) (bool, error) {
+	all, _, err := f.list()
+	return slices.ContainsFunc(all, func(s segmentID) bool { return s.number > id.number }), err
+}
+
 func (f folder) path(s segmentID, ext string) string { return filepath.Join(string(f), s.String()+ext) }
 
-// segments lists the segments in order. plain holds those not yet compressed.
 func (f folder) segments() (all, plain []segmentID, err error) {
 	if all, plain, err = f.list(); err != nil || len(all) == 0 {
 		return nil, nil, err

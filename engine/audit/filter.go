@@ -41,6 +41,8 @@ type Filter struct {
 	Since, Until time.Time
 	// After and Through bound the place in the log, as (After, Through].
 	After, Through ID
+	// From and To are After and Through for the logs of a [Fleet]. A [Reader] ignores them.
+	From, To Place
 	// ID selects a record, and the outcomes and shadow verdicts that belong to it.
 	ID ID
 

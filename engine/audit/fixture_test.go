@@ -143,7 +143,7 @@ func awaitPacked(t testing.TB, dir string) {
 		all, plain, err := folder(dir).segments()
 		check(t, err)
 		return len(plain) == 1 && !slices.ContainsFunc(all[:len(all)-1], func(id segmentID) bool {
-			index, _ := folder(dir).readIndex(id)
+			index, _ := readIndex(folder(dir), id)
 			return index == nil
 		})
 	})

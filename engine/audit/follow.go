@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"slices"
 	"time"
 )
 
@@ -57,11 +56,12 @@ func (r *Reader) followSegment(ctx context.Context, id segmentID, closed bool, s
 			return inFile(file, err)
 		}
 		pause(ctx)
-		all, _, err := r.dir.list()
+		if closed, err = r.dir.continues(id); err == nil {
+			err = file.resume()
+		}
 		if err != nil {
 			return err
 		}
-		closed = slices.ContainsFunc(all, func(s segmentID) bool { return s.number > id.number })
 	}
 }
 

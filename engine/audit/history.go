@@ -15,17 +15,21 @@ type History struct {
 	// Live lists every pair that went live, oldest first.
 	Live []Live
 
-	dir    folder
-	hashes map[archiveKey]string
+	files map[archiveKey]archivedFile
+}
+
+type archivedFile struct {
+	in   store
+	hash string
 }
 
 // History reads the index and the live segment. Keep the result for many look-ups.
 func (r *Reader) History(ctx context.Context) (*History, error) {
-	h := &History{dir: r.dir, hashes: map[archiveKey]string{}}
+	h := &History{files: map[archiveKey]archivedFile{}}
 	err := r.eachDigest(ctx, Filter{Types: []Type{TypeLive, TypeArchive, TypeRetention}}, func(d *digest) {
 		h.Live = append(h.Live, d.Live...)
 		for _, file := range d.Archived {
-			h.hashes[archiveKey{file.Kind, file.Version}] = file.SHA256
+			h.files[archiveKey{file.Kind, file.Version}] = archivedFile{r.dir, file.SHA256}
 		}
 	})
 	slices.SortFunc(h.Live, func(a, b Live) int { return a.ID.Compare(b.ID) })
@@ -49,16 +53,16 @@ func (h *History) LiveAt(moment time.Time) (Live, error) {
 
 // Content returns what was given to [Log.Archive], checked against the hash in the log.
 func (h *History) Content(kind ArchiveKind, version string) ([]byte, error) {
-	hash, ok := h.hashes[archiveKey{kind, version}]
+	file, ok := h.files[archiveKey{kind, version}]
 	if !ok {
 		return nil, fmt.Errorf("%s %q is %w", kind, version, ErrNotFound)
 	}
-	return h.dir.readArchived(hash)
+	return file.read()
 }
 
-func (f folder) readArchived(hash string) ([]byte, error) {
+func (f archivedFile) read() ([]byte, error) {
 	var content bytes.Buffer
-	if err := f.copyArchived(&content, hash); err != nil {
+	if err := copyArchived(&content, f.in, f.hash); err != nil {
 		return nil, err
 	}
 	return content.Bytes(), nil
@@ -88,7 +92,7 @@ func (h *History) Names(version string) ([]string, error) {
 		if file.Base == "" {
 			break
 		}
-		if content, err = h.dir.readArchived(file.Base); err != nil {
+		if content, err = (archivedFile{h.files[archiveKey{archiveNames, version}].in, file.Base}).read(); err != nil {
 			return nil, err
 		}
 	}

@@ -65,7 +65,7 @@ func (l *Log) signAndSync() error {
 	if err != nil {
 		l.noteHealth(err)
 	}
-	head := s.chain.head
+	head, reached := s.chain.head, l.markOf(s)
 	l.keeper.syncingSince.Store(l.unsyncedSince.Swap(0))
 	l.writing.Unlock()
 
@@ -77,6 +77,7 @@ func (l *Log) signAndSync() error {
 		l.abandon(syncErr)
 	} else if err == nil {
 		l.keeper.durable = head
+		l.shipping.synced.Store(reached)
 	}
 	return errors.Join(err, syncErr)
 }
@@ -121,6 +122,7 @@ func (l *Log) seal() error {
 	l.unsyncedSince.Store(0)
 	if l.unavailable = errors.Join(s.file.Sync(), s.file.Close()); l.unavailable == nil {
 		l.keeper.durable, l.keeper.sealed = s.chain.head, s.chain.head
+		l.shipping.synced.Store(l.markOf(s))
 	}
 	return l.unavailable
 }
@@ -146,6 +148,7 @@ func (l *Log) resume() (err error) {
 		return err
 	}
 	l.keeper.sealed, l.keeper.durable = Head{}, l.live.chain.head
+	l.shipping.synced.Store(l.markOf(l.live))
 	wake(l.segmentClosed)
 	return nil
 }

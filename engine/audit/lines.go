@@ -28,8 +28,10 @@ var (
 
 // segmentFile reads the lines of a segment in either form.
 type segmentFile struct {
-	file *os.File
-	zstd *zstd.Decoder // nil for a plain file
+	file namedFile
+	// One of these two is set.
+	plain io.ReaderAt
+	zstd  *zstd.Decoder
 	// offset counts the bytes returned so far.
 	offset int64
 	buffer []byte
@@ -46,7 +48,7 @@ var segmentDecoders = sync.Pool{New: func() any {
 func (f folder) open(s segmentID) (*segmentFile, error) {
 	file, err := os.Open(f.path(s, plainExt))
 	if err == nil {
-		return &segmentFile{file: file}, nil
+		return &segmentFile{file: file, plain: file}, nil
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		file, err = os.Open(f.path(s, compressedExt))
@@ -54,6 +56,10 @@ func (f folder) open(s segmentID) (*segmentFile, error) {
 	if err != nil {
 		return nil, err
 	}
+	return openCompressed(file)
+}
+
+func openCompressed(file namedFile) (*segmentFile, error) {
 	opened := &segmentFile{file: file}
 	opened.zstd, _ = segmentDecoders.Get().(*zstd.Decoder)
 	return opened, opened.zstd.Reset(file)
@@ -64,6 +70,14 @@ func (s *segmentFile) close() {
 		segmentDecoders.Put(s.zstd)
 	}
 	_ = s.file.Close() // only read
+}
+
+// resume lets reading go on after io.EOF, in a file that may have grown by whole frames.
+func (s *segmentFile) resume() error {
+	if s.zstd == nil {
+		return nil
+	}
+	return s.zstd.Reset(s.file)
 }
 
 // next returns whole lines, valid until the next call, or io.EOF when there
@@ -84,7 +98,7 @@ func (s *segmentFile) next() ([]byte, error) {
 			n += kept
 		} else {
 			// An unfinished line is read again: the writer may have cut it off since.
-			n, err = s.file.ReadAt(s.buffer, s.offset)
+			n, err = s.plain.ReadAt(s.buffer, s.offset)
 		}
 		end := bytes.LastIndexByte(s.buffer[:n], '\n') + 1
 		s.rest, s.offset = s.buffer[end:n], s.offset+int64(end)

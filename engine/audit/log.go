@@ -44,7 +44,9 @@ type Options struct {
 	// Retention is how long closed segments are kept. Zero is for ever.
 	Retention    time.Duration
 	SegmentBytes int64
-	Logger       *slog.Logger
+	// Shipped keeps retention from deleting what a [Shipper] has not sent yet.
+	Shipped bool
+	Logger  *slog.Logger
 }
 
 // Log writes one node's audit log. It is safe for concurrent use.
@@ -62,9 +64,10 @@ type Log struct {
 	live        *segment
 	unavailable error // why live is nil
 
-	floods  floods
-	archive archive
-	keeper  keeper
+	floods   floods
+	archive  archive
+	keeper   keeper
+	shipping shipping
 
 	segmentFull, segmentClosed chan struct{}
 	checkpointWanted           chan chan error

@@ -19,7 +19,7 @@ var ErrNotFound = errors.New("not in the audit log")
 // safe for concurrent use. It takes the files at their word: [Reader.Verify]
 // is what proves them.
 type Reader struct {
-	dir     folder
+	dir     store
 	digests sync.Map // of closed segments, by segmentID
 }
 

@@ -18,7 +18,7 @@ func (l *Log) expire(ctx context.Context, now time.Time) error {
 	record := Retention{Before: now.Add(-l.options.Retention).UTC().Truncate(time.Millisecond)}
 	segments, _, err := l.dir.segments()
 	count := 0
-	for count+1 < len(segments) && l.dir.begunBefore(segments[count+1], record.Before) {
+	for count+1 < len(segments) && !l.awaitsShipping(segments[count]) && l.dir.begunBefore(segments[count+1], record.Before) {
 		count++
 	}
 	if err != nil || count == 0 {
@@ -47,6 +47,7 @@ func (l *Log) expire(ctx context.Context, now time.Time) error {
 			}
 		}
 	}
+	l.shipping.expired.Store(&expiry{segments[count-1], *l.shipping.synced.Load()})
 	l.options.Logger.Info("old audit segments were deleted", "segments", count, "through", record.Through.String())
 	return nil
 }

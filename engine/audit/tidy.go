@@ -36,6 +36,7 @@ func (l *Log) tidy(ctx context.Context) {
 		if err := l.dir.packClosed(ctx, &done); err != nil && ctx.Err() == nil {
 			l.options.Logger.Error("a closed audit segment cannot be compressed or indexed yet", "error", err)
 		}
+		l.shipping.packed.Store(done.number)
 	}
 }
 
@@ -49,7 +50,7 @@ func (f folder) packClosed(ctx context.Context, done *segmentID) error {
 	for _, id := range all[:len(all)-1] {
 		needed := slices.Contains(plain, id)
 		if !needed && id.number > done.number {
-			index, _ := f.readIndex(id)
+			index, _ := readIndex(f, id)
 			needed = index == nil
 		}
 		if needed {

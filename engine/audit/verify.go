@@ -83,8 +83,9 @@ func (r *Reader) Verify(ctx context.Context, options VerifyOptions) (*Report, er
 			if len(v.report.Problems) > 0 && now[0].number > segments[0].number {
 				continue // retention was at work meanwhile
 			}
-			// A segment is compressed only after the next one has begun.
-			if last := segments[len(segments)-1]; last == now[len(now)-1] && !slices.Contains(plain, last) {
+			// In its own folder, a segment is compressed only after the next one has begun.
+			_, own := r.dir.(folder)
+			if last := segments[len(segments)-1]; own && last == now[len(now)-1] && !slices.Contains(plain, last) {
 				v.problem(last.String()+compressedExt, "the segments after this one are missing")
 			}
 		}
@@ -93,7 +94,7 @@ func (r *Reader) Verify(ctx context.Context, options VerifyOptions) (*Report, er
 }
 
 type verification struct {
-	dir     folder
+	dir     store
 	options *VerifyOptions
 	report  Report
 
@@ -101,6 +102,8 @@ type verification struct {
 	deletions   []deletion
 	heads       []Head
 	archived    map[string]bool
+	// failure says nothing about the log.
+	failure error
 }
 
 func (v *verification) problem(file, format string, args ...any) {
@@ -117,13 +120,13 @@ func (v *verification) run(ctx context.Context, segments []segmentID) error {
 		keys[Fingerprint(key)] = key
 	}
 	err := gather(ctx, segments, func(ctx context.Context, id segmentID) (*segmentCheck, error) {
-		return v.dir.checkSegment(ctx, id, v.options, keys)
+		return checkSegment(ctx, v.dir, id, v.options, keys)
 	}, func(c *segmentCheck) error {
 		v.add(c)
 		if v.options.Progress != nil {
 			v.options.Progress(int64(v.report.Segments), int64(len(segments)))
 		}
-		return nil
+		return v.failure
 	})
 	if err != nil {
 		return err
@@ -245,7 +248,9 @@ func (v *verification) checkArchived(files []Archived) {
 		}
 		v.archived[file.SHA256] = true
 		v.report.Archived++
-		if err := v.dir.copyArchived(io.Discard, file.SHA256); err != nil {
+		if err := copyArchived(io.Discard, v.dir, file.SHA256); errors.Is(err, ErrDepot) {
+			v.failure = err
+		} else if err != nil {
 			v.problem(filepath.Join(archiveFolder, file.SHA256+".zst"), "the archived %s %s is not as it was noted: %v", file.Kind, file.Version, err)
 		}
 	}

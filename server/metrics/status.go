@@ -21,6 +21,8 @@ type Status struct {
 	ParkedPops int64
 	// UpstreamErrors counts the gateway's failed calls to its broker, by kind.
 	UpstreamErrors map[string]uint64
+	// ShippingLag is how far the fleet's copy of the audit log is behind.
+	ShippingLag time.Duration
 }
 
 // Reloads is how the reloads have gone.
@@ -74,6 +76,7 @@ func (status statusCollector) Collect(metrics chan<- prometheus.Metric) {
 	out.counter("audit_summarised_total", "Refusals that a flood put into summaries.", s.Audit.Summarised)
 	out.gauge("audit_failing", "Whether the last write to the audit log failed.", flag(s.Audit.Failing))
 	out.gauge("audit_lag_seconds", "Age of the oldest record that is not yet synced to disk.", s.Audit.UnsyncedLag.Seconds())
+	out.gauge("audit_shipping_lag_seconds", "How far the audit log's copy in PostgreSQL is behind, or 0 on a single node.", s.ShippingLag.Seconds())
 	out.gauge("audit_free_bytes", "Room left on the audit log's file system.", float64(s.Audit.FreeBytes))
 
 	for _, l := range s.Listeners {

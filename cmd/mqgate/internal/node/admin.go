@@ -37,6 +37,7 @@ func (n *Node) metricsStatus() metrics.Status {
 			Last: reloads.At, Failures: reloads.Failures, ConfigStale: reloads.Config != nil, PolicyStale: reloads.Policy != nil,
 		},
 	}
+	status.ShippingLag = n.shippingLag()
 	if n.gateway != nil {
 		status.ParkedPops, status.UpstreamErrors = n.gateway.ParkedPops(), maps.Collect(n.gateway.UpstreamErrors())
 	}

@@ -37,6 +37,10 @@ type Node struct {
 	metrics  *metrics.Metrics
 	// broker is nil unless the management API is enabled.
 	broker topology.Broker
+	// logs reads the audit log, and in a fleet the other nodes' too.
+	logs *audit.Fleet
+	// shipper is nil on a single node.
+	shipper *audit.Shipper
 	// gateway is nil unless it is enabled.
 	gateway *gateway.Gateway
 	// revoked is set by the gateway before it serves.
@@ -82,6 +86,9 @@ func (n *Node) start(ctx context.Context) error {
 		return err
 	}
 	if err := n.openStores(ctx); err != nil {
+		return err
+	}
+	if err := n.startShipping(ctx); err != nil {
 		return err
 	}
 	n.logins = authn.New(authn.Options{Log: n.log, Revoked: func(fingerprint [sha256.Size]byte) bool { return n.revoked(fingerprint) }})
@@ -136,6 +143,7 @@ func (n *Node) openStores(ctx context.Context) (err error) {
 		SigningKey:   n.settings.Audit.SigningKey,
 		Retention:    n.settings.Audit.Retention,
 		SegmentBytes: n.settings.Audit.SegmentBytes,
+		Shipped:      n.settings.Cluster.Enabled(),
 		Logger:       n.log,
 	}
 	if n.settings.Audit.SyncAlways {

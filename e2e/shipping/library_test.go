@@ -1,0 +1,266 @@
+//go:build real
+
+package shipping
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/mqgate/mqgate/adapters/database"
+	"github.com/mqgate/mqgate/adapters/depot"
+	"github.com/mqgate/mqgate/engine/audit"
+	"github.com/mqgate/mqgate/internal/testgate"
+)
+
+// These tests run the log and its shipper in this process, where they can set a
+// short retention and choose which calls to PostgreSQL fail.
+
+var errCut = errors.New("the connection was cut")
+
+// cuttable is a real depot behind a connection that can fail.
+type cuttable struct {
+	audit.Depot
+	down atomic.Bool
+	// loseReplyEvery makes one in so many appends fail after it took effect.
+	loseReplyEvery int64
+	appends        atomic.Int64
+}
+
+func (c *cuttable) Append(ctx context.Context, log string, piece int64, name string, content []byte) error {
+	if c.down.Load() {
+		return errCut
+	}
+	err := c.Depot.Append(ctx, log, piece, name, content)
+	if c.loseReplyEvery > 0 && c.appends.Add(1)%c.loseReplyEvery == 0 {
+		return errCut
+	}
+	return err
+}
+
+func (c *cuttable) Read(ctx context.Context, log, name string, after int64) ([]byte, int64, error) {
+	if c.down.Load() {
+		return nil, 0, errCut
+	}
+	return c.Depot.Read(ctx, log, name, after)
+}
+
+func newDepot(t testing.TB) *cuttable {
+	url, err := stores.Postgres.NewDatabase()
+	check(t, err)
+	db, err := database.OpenPostgres(t.Context(), url)
+	check(t, err)
+	t.Cleanup(func() { _ = db.Close() })
+	return &cuttable{Depot: depot.New(db)}
+}
+
+// readShipped reads as a host that has no log of its own.
+func readShipped(t *testing.T, from audit.Depot) *audit.Fleet {
+	return audit.NewFleet(audit.NewReader(t.TempDir()), from)
+}
+
+type writer struct {
+	*audit.Log
+	t       testing.TB
+	shipper *audit.Shipper
+	entry   audit.Entry
+}
+
+func newWriter(t testing.TB, to audit.Depot, options audit.Options) *writer {
+	options.Dir, options.Shipped = t.TempDir(), true
+	log, err := audit.Open(options)
+	check(t, err)
+	t.Cleanup(func() { check(t, log.Close()) })
+	shipper, err := audit.NewShipper(t.Context(), log, to)
+	check(t, err)
+	return &writer{log, t, shipper, audit.Entry{
+		Basis: audit.NewPart(audit.Basis{Revision: "4f1c2a9be07d", Directory: "9d03b6c1e842"}), Route: audit.NewPart(audit.Route{Surface: "gateway"}),
+		Caller: audit.NewPart(audit.Caller{}), Verdict: audit.NewPart(audit.Verdict{Allow: true}), Method: "GET", Path: popPath + strings.Repeat("-", 200),
+	}}
+}
+
+func (w *writer) write(at time.Time) audit.ID {
+	w.entry.Time = at
+	id, err := w.Append(&w.entry)
+	check(w.t, err)
+	return id
+}
+
+func (w *writer) writeMany(count int) (ids []audit.ID) {
+	for range count {
+		ids = append(ids, w.write(time.Now()))
+	}
+	return ids
+}
+
+// ship runs the shipper until stop, or else the test's end.
+func (w *writer) ship() (stop func()) {
+	ctx, cancel := context.WithCancel(w.t.Context())
+	var running sync.WaitGroup
+	running.Go(func() { w.shipper.Run(ctx) })
+	stop = func() { cancel(); running.Wait() }
+	w.t.Cleanup(stop)
+	return stop
+}
+
+func wantWhole(t *testing.T, logs *audit.Fleet) *audit.FleetReport {
+	t.Helper()
+	report, err := logs.Verify(t.Context(), audit.VerifyOptions{}, nil)
+	check(t, err)
+	for _, log := range report.Logs {
+		report.Problems = append(report.Problems, log.Problems...)
+	}
+	if len(report.Problems) > 0 {
+		t.Fatal(report.Problems)
+	}
+	return report
+}
+
+func TestALostReplyShipsNothingTwice(t *testing.T) {
+	t.Parallel()
+	d := newDepot(t)
+	d.loseReplyEvery = 2
+	w := newWriter(t, d, audit.Options{SegmentBytes: 32 << 10})
+	var want, got []audit.ID
+	for i := range 30 {
+		check(t, w.Archive(audit.ArchiveRevision, fmt.Sprint(i), fmt.Append(nil, "revision ", i)))
+		want = append(want, w.writeMany(40)...)
+		time.Sleep(30 * time.Millisecond)
+		_ = w.shipper.Flush(t.Context())
+	}
+	check(t, w.Close())
+	testgate.Eventually(t, "all is shipped", func() bool { return w.shipper.Flush(t.Context()) == nil })
+
+	wantWhole(t, readShipped(t, d))
+	for record, err := range readShipped(t, d).Records(t.Context(), audit.Filter{}) {
+		check(t, err)
+		got = append(got, record.ID)
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("%d records were written, and %d others are shipped", len(want), len(got))
+	}
+}
+
+func TestRetentionWaitsForShippingAndThenReachesTheDepot(t *testing.T) {
+	t.Parallel()
+	d := newDepot(t)
+	w := newWriter(t, d, audit.Options{SegmentBytes: 32 << 10, Retention: time.Millisecond})
+	d.down.Store(true)
+	stop := w.ship()
+	first := w.write(time.Now())
+	for range 10 { // Each segment that closes applies retention.
+		w.writeMany(100)
+		time.Sleep(100 * time.Millisecond)
+	}
+	_, err := w.Reader().Find(t.Context(), first)
+	check(t, err)
+
+	d.down.Store(false)
+	logs, arrived := readShipped(t, d), false
+	testgate.Eventually(t, "the first record has come to the depot and gone", func() bool {
+		if _, err = logs.Find(t.Context(), first); arrived {
+			w.writeMany(20)
+		}
+		arrived = arrived || err == nil
+		return arrived && errors.Is(err, audit.ErrNotFound)
+	})
+	stop()
+	if report := wantWhole(t, logs); report.Logs[0].DeletedThrough.IsZero() {
+		t.Errorf("no deletion is recorded: %+v", report.Logs[0])
+	}
+}
+
+func TestPagesOfASearchHoldEachRecordOnce(t *testing.T) {
+	t.Parallel()
+	d, random, start := newDepot(t), rand.New(rand.NewPCG(7, 7)), time.Now()
+	missing := map[audit.ID]bool{}
+	for range 3 {
+		w := newWriter(t, d, audit.Options{SegmentBytes: 16 << 10})
+		for i := range 200 { // Times repeat, and are out of order.
+			missing[w.write(start.Add(time.Duration(i/10+random.IntN(5))*time.Millisecond))] = true
+		}
+		check(t, errors.Join(w.Close(), w.shipper.Flush(t.Context())))
+	}
+	logs, search := readShipped(t, d), audit.Search{Limit: 37, Count: true, Budget: time.Minute}
+	for more := true; more; more, search.Count = search.To != "", false {
+		found, err := logs.Search(t.Context(), search)
+		check(t, err)
+		if search.Count && found.Activity.Allowed != 600 {
+			t.Errorf("activity: %+v", found.Activity)
+		}
+		for _, record := range found.Records {
+			if !missing[record.ID] {
+				t.Fatalf("%s is on two pages", record.ID)
+			}
+			delete(missing, record.ID)
+		}
+		search.To = found.Next
+	}
+	if len(missing) > 0 {
+		t.Errorf("%d records are on no page", len(missing))
+	}
+}
+
+func TestAFollowerOutlastsAnOutageAndFindsNewNodes(t *testing.T) {
+	t.Parallel()
+	d := newDepot(t)
+	reading := &cuttable{Depot: d.Depot}
+	ctx, cancel := context.WithTimeout(t.Context(), testgate.Patience)
+	defer cancel()
+	first := newWriter(t, d, audit.Options{SegmentBytes: 1 << 20})
+	first.ship()
+	missing := first.writeMany(5)
+	steps := []func() []audit.ID{
+		func() []audit.ID { return first.writeMany(5) },
+		func() []audit.ID {
+			reading.down.Store(true)
+			time.AfterFunc(2*time.Second, func() { reading.down.Store(false) })
+			return first.writeMany(3000)
+		},
+		func() []audit.ID {
+			second := newWriter(t, d, audit.Options{})
+			second.ship()
+			return second.writeMany(5)
+		},
+	}
+	for record, err := range readShipped(t, reading).Follow(ctx, audit.Filter{}) {
+		check(t, err)
+		if record.ID != missing[0] {
+			t.Fatalf("got %s, want %s", record.ID, missing[0])
+		}
+		if missing = missing[1:]; len(missing) == 0 {
+			if len(steps) == 0 {
+				return
+			}
+			missing, steps = steps[0](), steps[1:]
+		}
+	}
+	t.Fatalf("%s never came", missing[0])
+}
+
+// BenchmarkShipping reports this process's CPU for shipping one record.
+func BenchmarkShipping(b *testing.B) {
+	for name, segmentBytes := range map[string]int64{"runs": 1 << 40, "segments": 8 << 20} {
+		b.Run(name, func(b *testing.B) {
+			w := newWriter(b, newDepot(b), audit.Options{SegmentBytes: segmentBytes})
+			for i := range b.N {
+				w.entry.Path = fmt.Sprint(popPath, i%1000, strings.Repeat("-", 200))
+				w.write(time.Now())
+			}
+			time.Sleep(time.Second) // for the last segment to be compressed
+			check(b, w.Close())
+			var before, after syscall.Rusage
+			check(b, errors.Join(syscall.Getrusage(syscall.RUSAGE_SELF, &before), w.shipper.Flush(b.Context()), syscall.Getrusage(syscall.RUSAGE_SELF, &after)))
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(float64(after.Utime.Nano()+after.Stime.Nano()-before.Utime.Nano()-before.Stime.Nano())/float64(b.N), "cpu-ns/record")
+		})
+	}
+}

@@ -1,0 +1,131 @@
+//go:build real
+
+package shipping
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/mqgate/mqgate/internal/testgate"
+)
+
+func TestEveryIDArrivesOnceThroughCrashes(t *testing.T) {
+	f := newFleet(t, "segment_bytes = 262144")
+	nodes := []*testgate.Gate{f.start(), f.start(), f.start()}
+	traffic := startLoad(t, nodes)
+	traffic.await(t, 2000)
+
+	nodes[0].Kill()
+	traffic.await(t, 500)
+	nodes[0].Start()
+	traffic.await(t, 1500)
+
+	stores.Postgres.Kill()
+	nodes[1].AwaitLog("the audit log cannot be shipped")
+	testgate.Eventually(t, "the lag shows", func() bool { time.Sleep(100 * time.Millisecond); return nodes[1].Metric(lag) > 3 })
+	nodes[2].Kill() // with a backlog
+	check(t, stores.Postgres.Restart())
+	nodes[2].Start()
+	nodes[1].AwaitLog("the audit log is shipped again")
+	traffic.await(t, 1500)
+
+	ids := traffic.stop()
+	for _, node := range nodes {
+		last := pop(node, 1)
+		f.awaitShipped(last...)
+		ids = append(ids, last...)
+	}
+	f.wantOnce(ids)
+	run(t, nodes[0], "audit", "verify")
+	testgate.Eventually(t, "the lag is gone", func() bool { return nodes[1].Metric(lag) < 3 })
+	t.Logf("%d ids", len(ids))
+}
+
+func TestASingleNodesLogAnswersTheSameAfterItJoins(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, "segment_bytes = 32768")
+	single := testgate.Start(t, f.alone)
+	ids := pop(single, 200)
+	single.Gateway.Bearer("qk_wrong").Get(popPath)
+	run(t, single, "audit", "rotate-key")
+	single.Restart()
+	ids = append(ids, pop(single, 5)...)
+	single.Stop()
+	moment := time.Now().Format(time.RFC3339Nano)
+
+	questions := [][]string{
+		{"audit", "query", "--json", "--surface", "gateway", "--until", moment},
+		{"audit", "query", "--csv", "--limit", "7", "--until", moment},
+		{"audit", "query", "--outcome", "refused", "--until", moment},
+		{"explain", "--id", ids[3]},
+		{"who-can", "read", "queue:orders", "--in", "tenant:acme", "--at", moment},
+		{"policy", "replay", "policies", "--until", moment},
+	}
+	var answers []string
+	for name, content := range testgate.Policy(t) {
+		single.Write(name, content)
+		f.auditor.Write(name, content)
+	}
+	for _, question := range questions {
+		answers = append(answers, run(t, single, question...))
+	}
+	single.Configure(f.joined)
+	single.Start()
+	other := f.start()
+	ids = slices.Concat(ids, pop(other, 3), pop(single, 3))
+	other.Stop()
+	single.Stop()
+	f.wantOnce(ids)
+	for i, question := range questions {
+		for _, asker := range []*testgate.Gate{f.auditor, single} {
+			if got := run(t, asker, question...); got != answers[i] {
+				t.Errorf("%v was\n%s\nand in the fleet is\n%s", question, answers[i], got)
+			}
+		}
+	}
+	if newest := idsOf(t, run(t, f.auditor, "audit", "query", "--json", "--principal", principal, "--limit", "6")); !slices.Equal(newest, ids[len(ids)-6:]) {
+		t.Errorf("the newest are %v, want %v", newest, ids[len(ids)-6:])
+	}
+}
+
+func TestAnOldCopyOfAFolderIsRefused(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, "")
+	node := f.start()
+	ids := pop(node, 3)
+	f.awaitShipped(ids[2])
+	check(t, exec.Command("cp", "-a", node.Path("data/audit"), node.Path("backup")).Run())
+	ids = append(ids, pop(node, 3)...)
+	node.Stop()
+	check(t, os.RemoveAll(node.Path("data/audit")))
+	check(t, os.Rename(node.Path("backup"), node.Path("data/audit")))
+
+	if result := node.Run("serve"); result.Code != 2 || !strings.Contains(result.Stderr, "Move it away") {
+		t.Fatalf("%+v", result)
+	}
+	check(t, os.Rename(node.Path("data/audit"), filepath.Join(node.Dir, "old")))
+	node.Start()
+	ids = append(ids, pop(node, 3)...)
+	node.Stop()
+	f.wantOnce(ids)
+}
+
+func TestARestoredDatabaseIsFilledUpAgain(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, "segment_bytes = 32768")
+	node, db := f.start(), f.database()
+	ids := pop(node, 50)
+	f.awaitShipped(ids[49])
+	restore := backUp(t, db)
+	ids = append(ids, pop(node, 200)...)
+	f.awaitShipped(ids[249])
+	restore()
+	ids = append(ids, pop(node, 1)...)
+	f.awaitShipped(ids[250])
+	f.wantOnce(ids)
+}
