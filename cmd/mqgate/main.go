@@ -36,6 +36,9 @@ type commandLine struct {
 	Usage usageCommand `cmd:"" help:"Print the tenants' metered usage."`
 
 	RunDraft runDraftCommand `cmd:"" hidden:"" help:"Try a draft of the console's playground."`
+
+	Completion completionCommand `cmd:"" help:"Print a script that completes commands in a shell."`
+	Complete   completeCommand   `cmd:"" hidden:"" help:"Print what can follow the words of a command line."`
 }
 
 // invocation is what every command runs with.
