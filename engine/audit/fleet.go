@@ -128,9 +128,16 @@ func (f *Fleet) Find(ctx context.Context, id ID) (*Record, error) {
 }
 
 // End returns the last record so far of each log, also with an error about the others.
-func (f *Fleet) End(ctx context.Context) (end Place, err error) {
+func (f *Fleet) End(ctx context.Context) (Place, error) { return f.EndAt(ctx, ID{}) }
+
+// EndAt is [Fleet.End] for a caller that has just written a record of this host's log.
+func (f *Fleet) EndAt(ctx context.Context, own ID) (end Place, err error) {
 	logs, err := f.logs(ctx)
 	for _, log := range logs {
+		if log == f.own && !own.IsZero() {
+			end = end.with(own)
+			continue
+		}
 		id, logErr := log.End(ctx)
 		end, err = end.with(id), errors.Join(err, logErr)
 	}

@@ -33,7 +33,7 @@ func (c *console) survey(ctx context.Context, r *request, s *survey) (err error)
 		s.Under, err = analysis.NewPolicy(r.State, c.Listeners)
 		return err
 	}
-	archive, err := analysis.OpenArchive(ctx, c.reader)
+	archive, err := analysis.OpenFleetArchive(ctx, c.Logs)
 	if err != nil {
 		return err
 	}

@@ -18,6 +18,8 @@ import (
 
 // Options are what a node shows of itself.
 type Options struct {
+	// Logs are this node's, in AuditDir, and the rest of its fleet's.
+	Logs      *audit.Fleet
 	AuditDir  string
 	Listeners dryrun.Listeners
 	Status    func() Status
@@ -57,7 +59,6 @@ const (
 
 type console struct {
 	Options
-	reader *audit.Reader
 	pages  templates
 	assets assets
 	// turns leaves half of the cores to the listeners, however many auditors look.
@@ -66,7 +67,7 @@ type console struct {
 
 // Endpoints returns the console's, by the names that the route table uses.
 func Endpoints(options Options) map[string]admin.NewEndpoint {
-	c := &console{Options: options, reader: audit.NewReader(options.AuditDir), assets: loadAssets()}
+	c := &console{Options: options, assets: loadAssets()}
 	c.pages, c.turns = parseTemplates(c.assets), make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2))
 	return map[string]admin.NewEndpoint{
 		"console_home":       admin.Func(redirectHome),

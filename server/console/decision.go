@@ -57,7 +57,7 @@ func (c *console) decision(ctx context.Context, r *request) (*view, error) {
 	if err != nil {
 		return nil, err
 	}
-	record, err := c.reader.Find(ctx, id)
+	record, err := c.Logs.Find(ctx, id)
 	switch {
 	case err != nil:
 		return nil, err
@@ -80,7 +80,7 @@ func (c *console) decision(ctx context.Context, r *request) (*view, error) {
 }
 
 func (c *console) explain(ctx context.Context, record *audit.Record) (*answer, error) {
-	archive, err := analysis.OpenArchive(ctx, c.reader)
+	archive, err := analysis.OpenFleetArchive(ctx, c.Logs)
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +100,7 @@ func (c *console) laterRecords(ctx context.Context, of *audit.Record) (later []*
 	ctx, cancel := context.WithTimeout(ctx, searchBudget)
 	defer cancel()
 	filter := audit.Filter{Types: []audit.Type{audit.TypeOutcome, audit.TypeShadow}, ID: of.ID, Until: of.Time.Add(longestRequest)}
-	for record, err := range c.reader.Records(ctx, filter) {
+	for record, err := range c.Logs.Records(ctx, filter) {
 		if err == nil {
 			later = append(later, record.Clone())
 		} else if cut = true; errors.Is(err, context.DeadlineExceeded) {

@@ -29,7 +29,7 @@ type decisionsPage struct {
 	Surfaces, Classes []string
 	Filtered          bool
 
-	*audit.Findings
+	*audit.FleetFindings
 	Chart        *chart
 	RefusedShare string
 	Refusals     []refusal
@@ -61,13 +61,13 @@ func (c *console) decisions(ctx context.Context, r *request) (*view, error) {
 	if err != nil {
 		return v, err
 	}
-	if search.Count = search.Through.IsZero(); search.Count {
-		// This request's own record marks the end of the log, where the tail goes on.
-		if search.Through = r.Ruling.ID; search.Until.IsZero() {
-			page.Tail = relink("tail", r.form, "after", r.Ruling.ID.String())
+	if search.Count = search.To == ""; search.Count {
+		// The tail goes on from the end of each log. If one cannot be read, the search says so.
+		if search.To, err = c.Logs.EndAt(ctx, r.Ruling.ID); err == nil && search.Until.IsZero() {
+			page.Tail = relink("tail", r.form, "after", string(search.To))
 		}
 	}
-	if page.Findings, err = c.reader.Search(ctx, search); err == nil && search.Count {
+	if page.FleetFindings, err = c.Logs.Search(ctx, search); err == nil && search.Count {
 		page.summarise(search.Since, cmp.Or(search.Until, r.Time))
 	}
 	return v, err
@@ -79,15 +79,17 @@ func (c *console) tail(ctx context.Context, r *request) (*view, error) {
 	if err != nil {
 		return nil, err
 	}
-	if search.After, err = recordID(r.field("after")); err != nil {
+	if search.From, err = placeOf(r.field("after")); err != nil {
 		return nil, err
 	}
-	search.Through = r.Ruling.ID
-	found, err := c.reader.Search(ctx, search)
+	if search.To, err = c.Logs.EndAt(ctx, r.Ruling.ID); err != nil {
+		return nil, err
+	}
+	found, err := c.Logs.Search(ctx, search)
 	if err != nil {
 		return nil, err
 	}
-	page := &decisionsPage{Form: r.form, Findings: found, Tail: relink("tail", r.form, "after", r.Ruling.ID.String())}
+	page := &decisionsPage{Form: r.form, FleetFindings: found, Tail: relink("tail", r.form, "after", string(search.To))}
 	return &view{template: "tail", Section: "Decisions", Title: "New decisions", Page: page}, nil
 }
 
@@ -105,7 +107,7 @@ func (c *console) searchOf(r *request) (audit.Search, error) {
 		f.Since, sinceErr = c.moment("since", since)
 	}
 	f.Until, untilErr = c.moment("until", r.field("until"))
-	f.Through, placeErr = recordID(r.field("through"))
+	f.To, placeErr = placeOf(r.field("through"))
 	switch {
 	case !f.Until.IsZero() && !f.Since.Before(f.Until):
 		wordErr = badInput(errors.New("since must be before until"), "Left empty, since is 24 hours ago. A date stands for its start.")
@@ -117,6 +119,14 @@ func (c *console) searchOf(r *request) (audit.Search, error) {
 	// The console's own pages show only to someone who asks for them.
 	withoutViews := f.Class == "" && f.Surface != input.Admin && f.Principal == ""
 	return audit.Search{Filter: f, WithoutViews: withoutViews, Limit: rowsPerPage, Budget: searchBudget}, cmp.Or(sinceErr, untilErr, placeErr, wordErr)
+}
+
+func placeOf(text string) (audit.Place, error) {
+	place, err := audit.ParsePlace(text)
+	if err != nil {
+		return place, badInput(err, "")
+	}
+	return place, nil
 }
 
 // ofAnyKind turns a bare name into a pattern for that name of any kind.

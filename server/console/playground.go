@@ -71,7 +71,7 @@ func (c *console) playRecord(ctx context.Context, r *request, from string) (*vie
 	if err != nil {
 		return nil, err
 	}
-	record, err := c.reader.Find(ctx, id)
+	record, err := c.Logs.Find(ctx, id)
 	if err != nil {
 		return nil, err
 	}

@@ -33,7 +33,7 @@ type policyPage struct {
 	ShadowDiff    []fileDiff
 	Disagreements []disagreement
 	// Shadows is the search that found them.
-	Shadows *audit.Findings
+	Shadows *audit.FleetFindings
 }
 
 // change is a moment at which something went live.
@@ -77,7 +77,7 @@ func (c *console) policy(ctx context.Context, r *request) (*view, error) {
 	if err != nil {
 		return nil, err
 	}
-	history, err := c.reader.History(ctx)
+	history, err := c.Logs.History(ctx)
 	if err != nil {
 		return v, err
 	}
@@ -89,7 +89,7 @@ func (c *console) policy(ctx context.Context, r *request) (*view, error) {
 	}
 	const examined = 1000
 	search := audit.Search{Filter: audit.Filter{Types: []audit.Type{audit.TypeShadow}, Since: r.Time.Add(-7 * day)}, Limit: examined, Budget: searchBudget}
-	if page.Shadows, err = c.reader.Search(ctx, search); err == nil {
+	if page.Shadows, err = c.Logs.Search(ctx, search); err == nil {
 		page.Disagreements = groupDisagreements(page.Shadows.Records)
 	}
 	return v, err
@@ -100,7 +100,7 @@ func (p *policyPage) addChanges(changes []change, through audit.ID) {
 	if i := slices.IndexFunc(changes, func(c change) bool { return c.Revision == p.Live.ID() && c.Before.Revision != c.Revision }); i >= 0 {
 		p.LiveSince = changes[i].Time
 	}
-	p.Changes = slices.DeleteFunc(changes, func(c change) bool { return !through.IsZero() && c.ID.Compare(through) > 0 })
+	p.Changes = changes[max(slices.IndexFunc(changes, func(c change) bool { return c.ID == through }), 0):]
 	if len(p.Changes) > perPage {
 		p.Changes, p.Older = p.Changes[:perPage], p.Changes[perPage].ID
 	}
@@ -143,7 +143,7 @@ func (c *console) change(ctx context.Context, r *request) (*view, error) {
 	if err != nil {
 		return nil, err
 	}
-	archive, err := analysis.OpenArchive(ctx, c.reader)
+	archive, err := analysis.OpenFleetArchive(ctx, c.Logs)
 	if err != nil {
 		return nil, err
 	}
@@ -204,7 +204,7 @@ type revisionPage struct {
 func (c *console) revision(ctx context.Context, r *request) (*view, error) {
 	revision := r.State.Revision
 	if id := strings.Clone(r.Param("revision")); id != revision.ID() {
-		archive, err := analysis.OpenArchive(ctx, c.reader)
+		archive, err := analysis.OpenFleetArchive(ctx, c.Logs)
 		if err != nil {
 			return nil, err
 		}

@@ -16,7 +16,7 @@ const draftCommand = "run-draft"
 func (n *Node) consoleEndpoints() (map[string]admin.NewEndpoint, error) {
 	options := console.Options{
 		AuditDir: AuditDir(n.settings), Listeners: Listeners(n.settings), Status: n.consoleStatus, Catalogs: n.catalogs,
-		ParseTime: config.ParsePast, Drafts: draft.NewRunner(draftCommand), Log: n.log,
+		ParseTime: config.ParsePast, Drafts: draft.NewRunner(draftCommand), Logs: n.logs, Log: n.log,
 	}
 	if n.settings.Gateway.Enable {
 		db, err := n.database()
