@@ -242,6 +242,15 @@ func TestOneVhostsDefinitionsMoveToAnother(t *testing.T) {
 	}
 }
 
+func TestAnImportsRecordDoesNotRepeatTheVhostOfItsPath(t *testing.T) {
+	g := startFilled(t, setup{})
+	vhost := strings.Repeat("v", 20_000)
+	reply := g.as("root").Post("/api/definitions/"+vhost, `{"queues":[{"name":"a"},{"name":"b"}]}`).Expect(404)
+	record := g.Record(reply)
+	expectEqual(t, "objects", len(record.Objects), 2)
+	expectEqual(t, "mentions: the path and the vhost", strings.Count(record.JSON, vhost), 2)
+}
+
 func TestAcknowledgedImportSurvivesAKill(t *testing.T) {
 	g := startFilled(t, setup{on: embedded})
 	var queues, bindings []string

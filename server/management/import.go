@@ -101,7 +101,9 @@ func describe[T any](h *handler, entries []definitions.Entry[T], does func(*T) (
 			continue
 		}
 		for _, object := range objects {
-			object.Vhost = vhost
+			if vhost != h.call.Vhost { // The record would repeat the path's, however long, for each entry.
+				object.Vhost = vhost
+			}
 			place, known := h.upload.asked[object]
 			if !known {
 				place = len(h.call.Objects)
