@@ -248,6 +248,17 @@ func TestReloadTakesRemovalsThatAreMeant(t *testing.T) {
 	}
 }
 
+func TestAReloadGivesNoLoginsToAPlainListener(t *testing.T) {
+	const exposed, local = "[admin]\nlisten = '0.0.0.0:8181'\n", "[admin]\nlisten = '127.0.0.1:8181'\n"
+	withLogin := must(loadText(local+"[[admin.users]]\nname = 'root'\npassword = 'secret'\n", nil))
+	for started, refused := range map[string]bool{exposed: true, local: false, "behind_tls_proxy = true\n" + exposed: false} {
+		running := must(loadText(started, nil))
+		if err := running.CheckLogins(withLogin); (err != nil) != refused || running.CheckLogins(running) != nil {
+			t.Errorf("started with %q: got %v", started, err)
+		}
+	}
+}
+
 func FuzzLoad(f *testing.F) {
 	f.Add(read("testdata/full.toml"))
 	for _, c := range faultCases {

@@ -103,6 +103,16 @@ func checkPlainText(listeners []listener) {
 	}
 }
 
+// CheckLogins refuses the admin logins of next, if a server that started with c
+// would take them in plain text beyond loopback. Its listeners stay as they were bound.
+func (c *Config) CheckLogins(next *Config) error {
+	host, _, _ := splitAddress(c.Admin.Listen)
+	if c.TLS.Mode != TLSNone || c.BehindTLSProxy || isLoopback(host) || len(next.Directory.Admins) == 0 && next.Admin.Token == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: credentials would cross the network in plain text: until a restart, the admin listener stays on %s without TLS", next.Path, c.Admin.Listen)
+}
+
 // ManagementIsRemote reports whether other hosts can reach the management listener.
 func (c *Config) ManagementIsRemote() bool {
 	host, _, _ := splitAddress(c.Management.Listen)

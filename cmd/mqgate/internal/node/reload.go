@@ -68,7 +68,7 @@ func (n *Node) read() *candidate {
 	}
 	if c.configErr == nil {
 		n.keepBundleSettings(c.settings)
-		c.configErr = n.keepLoginMode(c.settings)
+		c.configErr = errors.Join(n.keepLoginMode(c.settings), n.settings.CheckLogins(c.settings))
 	}
 	if c.configErr != nil {
 		c.settings = n.current
