@@ -28,7 +28,7 @@ test-race:
 	go test -race -run ManyTenants ./e2e/gateway
 
 test-real:
-	.ci/install chromium promtool rabbitmq nginx postgresql valkey traefik caddy opa-client
+	.ci/install chromium promtool rabbitmq nginx postgresql valkey traefik caddy opa-client goreleaser syft helm
 	go test -tags real -timeout 15m $(REAL_PACKAGES)
 
 lint:
