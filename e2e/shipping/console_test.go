@@ -44,7 +44,9 @@ func TestTheConsoleShowsEveryNode(t *testing.T) {
 		t.Errorf("the tail repeats a decision:\n%s", tail)
 	}
 
+	other.Stop()
 	stores.Postgres.Kill()
+	defer node.Kill()
 	defer func() { check(t, stores.Postgres.Restart()) }()
 	console.Get(search).Expect(200, own[69], "Part of the log cannot be read")
 }

@@ -56,7 +56,12 @@ func (n *Node) startShipping(ctx context.Context) error {
 		closeErr := n.audit.Close()
 		ctx, cancel := context.WithTimeout(ctx, lastShipment)
 		defer cancel()
-		if err := n.shipper.Flush(ctx); err != nil {
+		err := n.shipper.Flush(ctx)
+		// The pool may still hold connections from before an outage.
+		for ; err != nil && ctx.Err() == nil; err = n.shipper.Flush(ctx) {
+			time.Sleep(lastShipment / 20)
+		}
+		if err != nil {
 			n.log.Error("the end of the audit log is only on this node: keep its data_dir, and the next start ships it", "error", err)
 		}
 		return closeErr
