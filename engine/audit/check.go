@@ -116,9 +116,12 @@ func (c *segmentCheck) checkLine(line []byte) error {
 	}
 	c.digester.add(line)
 	if kind := typeOf(line); kind == TypeCheckpoint || kind == TypeRetention {
-		return c.checkNote(line, before)
+		if err := c.checkNote(line, before); err != nil {
+			return err
+		}
 	}
-	if number == 2 {
+	// A segment appears with its first checkpoint, so no crash leaves a header to be signed later.
+	if number == 2 && (c.signed.ID.IsZero() || len(c.recoveries) > 0) {
 		return c.fail(number, "the header's checkpoint was removed")
 	}
 	return nil
@@ -156,11 +159,13 @@ func (c *segmentCheck) checkNote(line []byte, before Head) error {
 	case !signedBy(key, line[len(c.scratch):len(line)-suffixLen]):
 		return c.fail(id.line, "lines %d to %d were rewritten: this checkpoint's signature is false", c.signed.ID.line+1, id.line)
 	}
-	c.signed, c.closed = c.chain.head, checkpoint.Closed
-	c.signers = noteKeyUse(c.signers, KeyUse{checkpoint.Key, id, id})
 	if checkpoint.Recovery != nil {
 		c.recoveries = append(c.recoveries, Recovered{id, *checkpoint.Recovery})
+		// Anyone could have written these, and a server deletes nothing before it has signed.
+		c.deletions = slices.DeleteFunc(c.deletions, func(d deletion) bool { return d.id.line > c.signed.ID.line })
 	}
+	c.signed, c.closed = c.chain.head, checkpoint.Closed
+	c.signers = noteKeyUse(c.signers, KeyUse{checkpoint.Key, id, id})
 	return nil
 }
 

@@ -213,3 +213,48 @@ func TestRetentionIsRecordedAndKeepsWhatLaterDecisionsNeed(t *testing.T) {
 		}
 	}
 }
+
+// A start signs whatever it finds unsigned, so none of that may excuse missing segments.
+func TestARestartDoesNotSignAwayTheOldSegments(t *testing.T) {
+	forgeNote := func(links *chain, note Note, moment time.Time) []byte {
+		_, fields := splitLine(append([]byte("{"), append(note.encode(), '}')...))
+		return links.appendLine(nil, append(new(clock).appendTime(nil, moment), fields[:len(fields)-1]...))
+	}
+	remove := func(t *testing.T, dir string, segments []segmentID) {
+		for _, id := range segments {
+			check(t, os.Remove(folder(dir).path(id, compressedExt)))
+		}
+	}
+	t.Run("a forged record of retention", func(t *testing.T) {
+		dir, segments := threeSegments(t)
+		var head Head
+		editSegment(t, dir, segments[2], func(lines [][]byte) [][]byte {
+			header, err := parseHeader(lines[0])
+			check(t, err)
+			head = header.Previous
+			links := newChain(segments[2], head)
+			for _, line := range lines[:2] {
+				links.follow(line[:len(line)-1])
+			}
+			return append(lines[:2], forgeNote(&links, Note{Type: TypeRetention, Retention: &Retention{Through: head, Before: time.Now().Add(time.Hour)}}, time.Now()))
+		})
+		check(t, openLog(t, Options{Dir: dir}).Close())
+		remove(t, dir, segments[:2])
+		wantProblem(t, verify(t, dir, head), "no signed record says that retention deleted them")
+	})
+	t.Run("a backdated segment", func(t *testing.T) {
+		dir, segments := threeSegments(t)
+		head, forged := verifyWhole(t, dir).Head, segmentID{number: 4}
+		links := newChain(forged, head)
+		header := forgeNote(&links, Note{Type: TypeSegment, Segment: &Header{format, head}}, time.Now().Add(-48*time.Hour))
+		check(t, os.WriteFile(folder(dir).path(forged, plainExt), header, 0o600))
+		remove(t, dir, segments[:2])
+		log := openLog(t, Options{Dir: dir, Retention: time.Hour})
+		eventually(t, "retention has deleted the last true segment", func() bool {
+			left, _, _ := folder(dir).segments()
+			return len(left) > 0 && left[0] == forged
+		})
+		check(t, log.Close())
+		wantProblem(t, verify(t, dir, head), "header's checkpoint was removed")
+	})
+}
