@@ -146,7 +146,9 @@ func TestEveryRequestArrivesWholeWhateverItsHeaderSize(t *testing.T) {
 
 func TestOversizedHeaderIsRefused(t *testing.T) {
 	l, _ := start(t, Options{Handler: echo})
-	dial(t, l).send(get("/", 1<<20)).expect(http.StatusRequestHeaderFieldsTooLarge)
+	if body := dial(t, l).send(get("/", 1<<20)).expect(http.StatusRequestHeaderFieldsTooLarge); !strings.Contains(body, `"code":"header_too_large"`) {
+		t.Errorf("the reply is %s", body)
+	}
 }
 
 func TestTargetIsNotNormalised(t *testing.T) {
@@ -166,8 +168,8 @@ func TestMalformedRequestIsNeitherLoggedNorEchoed(t *testing.T) {
 		"GET / HTTP/1.1\r\nHost: s3cret:x[\r\n\r\n",
 	} {
 		c := dial(t, l).send(request)
-		if body := c.expect(http.StatusBadRequest); strings.Contains(body, "s3cret") {
-			t.Errorf("%q was echoed: %s", request, body)
+		if body := c.expect(http.StatusBadRequest); strings.Contains(body, "s3cret") || !strings.Contains(body, `"code":"bad_request"`) {
+			t.Errorf("the reply to %q is %s", request, body)
 		}
 		c.Close()
 	}
@@ -183,7 +185,7 @@ func TestPanicIsA500AndALogLine(t *testing.T) {
 		panic("out of cheese")
 	}})
 	for range 2 {
-		if body := dial(t, l).send(get("/", 0)).expect(http.StatusInternalServerError); strings.Contains(body, "half") || strings.Contains(body, "cheese") {
+		if body := dial(t, l).send(get("/", 0)).expect(http.StatusInternalServerError); body != `{"error":"internal_error","reason":"Internal Server Error","code":"internal_error"}` {
 			t.Errorf("the reply is %s", body)
 		}
 	}

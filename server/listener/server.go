@@ -91,7 +91,7 @@ func (uninvited) Read([]byte) (int, error) {
 
 func (l *Listener) survivePanic(ctx *fasthttp.RequestCtx) {
 	if l.logPanic(recover()) {
-		refuse(ctx, fasthttp.StatusInternalServerError, `{"error":"internal_error","reason":"Internal Server Error"}`)
+		refuse(ctx, fasthttp.StatusInternalServerError, `{"error":"internal_error","reason":"Internal Server Error","code":"internal_error"}`)
 	}
 }
 
@@ -104,12 +104,12 @@ func (l *Listener) logPanic(cause any) (panicked bool) {
 
 func refuseMalformed(ctx *fasthttp.RequestCtx, err error) {
 	if _, tooLarge := errors.AsType[*fasthttp.ErrSmallBuffer](err); !tooLarge {
-		refuse(ctx, fasthttp.StatusBadRequest, `{"error":"bad_request","reason":"Malformed HTTP request"}`)
+		refuse(ctx, fasthttp.StatusBadRequest, `{"error":"bad_request","reason":"Malformed HTTP request","code":"bad_request"}`)
 		return
 	}
 	c := own(ctx.Conn())
 	c.outgrown = c.recent != nil
-	refuse(ctx, fasthttp.StatusRequestHeaderFieldsTooLarge, `{"error":"header_too_large","reason":"The request's line and headers are too large"}`)
+	refuse(ctx, fasthttp.StatusRequestHeaderFieldsTooLarge, `{"error":"header_too_large","reason":"The request's line and headers are too large","code":"header_too_large"}`)
 }
 
 func refuse(ctx *fasthttp.RequestCtx, status int, body string) {
