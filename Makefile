@@ -46,5 +46,5 @@ fuzz:
 	done
 
 bench:
-	.ci/install nginx opa jq rabbitmq
+	.ci/install nginx opa jq rabbitmq postgresql valkey
 	go run ./bench $(SUITES)

@@ -57,6 +57,7 @@ func suites() []suite {
 		{"batch", rig.LoadCore, (*session).largePush},
 		{"names", rig.LoadCore, (*session).newNames},
 		{"scale", rig.LoadCore, (*session).scale},
+		{"fleet", rig.LoadCore, (*session).fleet},
 		{"reload", rig.BothCores, (*session).reload},
 		{"parked", rig.LoadCore, (*session).parkedPops},
 		{"rabbitmq", rig.BothCores, (*session).besideRabbitMQ},

@@ -44,8 +44,11 @@ func (s *session) startGateway(cores rig.Cores, w *world, p policy, upstream *br
 	}
 	upstream.host(w)
 	address := rig.FreeAddress()
-	settings := fmt.Sprintf("[gateway]\nenable = true\nlisten = %q\nupstream = \"http://%s\"\nmax_parked_pops = 20_000\n", address, upstream.address)
-	return s.startMqgate(cores, address, settings+w.tenantSettings(), files)
+	return s.startMqgate(cores, address, gatewaySettings(address, upstream)+w.tenantSettings(), files)
+}
+
+func gatewaySettings(address string, upstream *broker) string {
+	return fmt.Sprintf("[gateway]\nenable = true\nlisten = %q\nupstream = \"http://%s\"\nmax_parked_pops = 20_000\n", address, upstream.address)
 }
 
 func (m *mqgate) appendTo(file, addition string) error {

@@ -58,21 +58,6 @@ func OpenReadOnly(ctx context.Context, dataDir string) (*sql.DB, error) {
 	return connect(ctx, path, requireCurrent, url.Values{"mode": {"ro"}, "_pragma": {busyTimeout}})
 }
 
-// InTransaction runs work in a transaction, which it commits unless work fails.
-// SQLite runs one at a time. On PostgreSQL each statement sees what others have
-// committed by then, so work that reads before it writes first locks a row.
-func InTransaction(ctx context.Context, db *sql.DB, work func(*sql.Tx) error) error {
-	tx, err := db.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelReadCommitted})
-	if err != nil {
-		return err
-	}
-	defer func() { _ = tx.Rollback() }() // does nothing after a commit
-	if err := work(tx); err != nil {
-		return err
-	}
-	return tx.Commit()
-}
-
 const busyTimeout = "busy_timeout(10000)"
 
 // createPrivate makes the file before SQLite does, which would let others read

@@ -3,14 +3,26 @@
 package database_test
 
 import (
+	"database/sql"
 	"errors"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/mqgate/mqgate/adapters/database"
+	"github.com/mqgate/mqgate/adapters/embedded"
+	"github.com/mqgate/mqgate/adapters/ledger"
+	"github.com/mqgate/mqgate/domain/usage"
 	"github.com/mqgate/mqgate/internal/testfleet"
 )
+
+func move(t *testing.T, source, fleet *sql.DB) error {
+	return database.MoveOnce(t.Context(), source, fleet, func(tx *database.Tx) error {
+		must(ledger.Move(t.Context(), source, tx))
+		must(embedded.Move(t.Context(), source, tx))
+		return nil
+	})
+}
 
 func TestPostgres(t *testing.T) {
 	server, err := testfleet.StartPostgres()
@@ -45,6 +57,25 @@ func TestPostgres(t *testing.T) {
 		})
 	}
 	starts.Wait()
+
+	t.Run("moved data is the same, however often it is moved, folded and sent", func(t *testing.T) {
+		source, fleet := open(t, t.TempDir()), must(database.OpenPostgres(t.Context(), url))
+		defer fleet.Close()
+		fill(t, source)
+		for _, want := range []error{nil, database.ErrMoved} {
+			if err := move(t, source, fleet); !errors.Is(err, want) {
+				t.Fatalf("got %v, want %v", err, want)
+			}
+		}
+		var folds sync.WaitGroup
+		for range 4 {
+			folds.Go(func() { check(ledger.NewUsage(fleet).Fold(t.Context())) })
+		}
+		folds.Wait()
+		// A node that never heard its batch confirmed sends it again.
+		check(ledger.NewUsage(fleet).Append(t.Context(), "in the journal", []usage.Row{sampleRow}))
+		verify(t, fleet)
+	})
 
 	server.Kill()
 	refuses(url, "PostgreSQL at "+server.Address)

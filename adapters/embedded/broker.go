@@ -21,6 +21,8 @@ const (
 	pollInterval = 500 * time.Millisecond
 	// refreshTimeout stops a database that hangs from holding up writes for good.
 	refreshTimeout = 30 * time.Second
+	// probeTimeout is for reading the revision alone.
+	probeTimeout = 3 * time.Second
 )
 
 // Broker implements [topology.Broker].
@@ -29,9 +31,11 @@ type Broker struct {
 	snapshot atomic.Pointer[topology.Snapshot]
 	probes   probeQueues
 
-	// mu puts this node's changes and reloads in a line, and guards revision.
+	// mu puts this node's changes and reloads in a line. Only they write revision.
 	mu       sync.Mutex
-	revision int64
+	revision atomic.Int64
+	// failing lasts from a poll that failed to one that did not.
+	failing atomic.Bool
 
 	stop    context.CancelFunc
 	polling sync.WaitGroup
@@ -69,43 +73,42 @@ func (b *Broker) Health(ctx context.Context, _ topology.HealthCheck) error {
 func (b *Broker) poll(ctx context.Context, log *slog.Logger) {
 	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
-	for failing := false; ; {
+	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
 		}
 		err := b.refresh(ctx)
-		if err != nil && !failing && ctx.Err() == nil {
+		if was := b.failing.Swap(err != nil); err != nil && !was && ctx.Err() == nil {
 			log.ErrorContext(ctx, "cannot read the topology; serving the last one", "error", err)
 		}
-		failing = err != nil
 	}
 }
 
 func (b *Broker) refresh(ctx context.Context) error {
+	if revision, err := readRevision(ctx, b.db); err != nil || revision == b.revision.Load() {
+		return err
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, refreshTimeout)
 	defer cancel()
-	if revision, err := readRevision(ctx, b.db); err != nil || revision == b.revision {
-		return err
-	}
-	return database.InTransaction(ctx, b.db, func(tx *sql.Tx) error { return b.catchUp(ctx, tx) })
+	return database.Write(ctx, b.db, func(tx *database.Tx) error { return b.catchUp(ctx, tx) })
 }
 
 // catchUp takes the writers' lock for the rest of tx, and loads the topology if
 // another node has changed it.
-func (b *Broker) catchUp(ctx context.Context, tx *sql.Tx) error {
+func (b *Broker) catchUp(ctx context.Context, tx *database.Tx) error {
 	revision, err := lockRevision(ctx, tx)
-	if err != nil || revision == b.revision {
+	if err != nil || revision == b.revision.Load() {
 		return err
 	}
-	objects, err := load(ctx, tx)
+	objects, err := load(ctx, tx.Tx)
 	if err != nil {
 		return err
 	}
-	b.revision = revision
+	b.revision.Store(revision)
 	b.snapshot.Store(topology.NewSnapshot(cluster(), objects))
 	return nil
 }
@@ -116,10 +119,16 @@ var errUnchanged = errors.New("unchanged")
 // apply lets plan describe a change to the newest topology, and then makes all
 // of it durable and visible, or none.
 func (b *Broker) apply(ctx context.Context, plan func(*change) error) error {
+	if b.failing.Load() {
+		// Do not line up for a database that hangs.
+		if _, err := readRevision(ctx, b.db); err != nil {
+			return err
+		}
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	var c *change
-	err := database.InTransaction(ctx, b.db, func(tx *sql.Tx) error {
+	err := database.Write(ctx, b.db, func(tx *database.Tx) error {
 		if err := b.catchUp(ctx, tx); err != nil {
 			return err
 		}
@@ -137,7 +146,7 @@ func (b *Broker) apply(ctx context.Context, plan func(*change) error) error {
 	} else if err != nil {
 		return err
 	}
-	b.revision++
+	b.revision.Add(1)
 	b.snapshot.Store(c.before.With(c.added.objects(), c.removed.objects()))
 	return nil
 }

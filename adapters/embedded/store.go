@@ -10,18 +10,26 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/mqgate/mqgate/adapters/database"
 	"github.com/mqgate/mqgate/domain/topology"
 )
 
 func readRevision(ctx context.Context, db *sql.DB) (revision int64, err error) {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
 	err = db.QueryRowContext(ctx, "SELECT revision FROM topology_revision").Scan(&revision)
 	return revision, err
 }
 
 // lockRevision holds off the writers of every node until tx ends.
-func lockRevision(ctx context.Context, tx *sql.Tx) (revision int64, err error) {
+func lockRevision(ctx context.Context, tx *database.Tx) (revision int64, err error) {
 	err = tx.QueryRowContext(ctx, "UPDATE topology_revision SET revision = revision RETURNING revision").Scan(&revision)
 	return revision, err
+}
+
+func raiseRevision(ctx context.Context, tx *database.Tx) error {
+	_, err := tx.ExecContext(ctx, "UPDATE topology_revision SET revision = revision + 1")
+	return err
 }
 
 // table maps one kind of object to its rows.
@@ -133,10 +141,9 @@ func load(ctx context.Context, tx *sql.Tx) (objects topology.Objects, err error)
 	return objects, err
 }
 
-func save(ctx context.Context, tx *sql.Tx, added, removed topology.Objects) error {
-	_, err := tx.ExecContext(ctx, "UPDATE topology_revision SET revision = revision + 1")
+func save(ctx context.Context, tx *database.Tx, added, removed topology.Objects) error {
 	return errors.Join(
-		err,
+		raiseRevision(ctx, tx),
 		vhostTable.save(ctx, tx, added.Vhosts, removed.Vhosts),
 		exchangeTable.save(ctx, tx, added.Exchanges, removed.Exchanges),
 		queueTable.save(ctx, tx, added.Queues, removed.Queues),
@@ -160,31 +167,19 @@ func (t *table[T]) load(ctx context.Context, tx *sql.Tx, into *[]*T) error {
 	return rows.Err()
 }
 
-func (t *table[T]) save(ctx context.Context, tx *sql.Tx, added, removed []*T) error {
+func (t *table[T]) save(ctx context.Context, tx *database.Tx, added, removed []*T) error {
 	if err := t.run(ctx, tx, t.remove, removed, func(row []any) []any { return row[:t.keyColumns] }); err != nil {
 		return err
 	}
 	return t.run(ctx, tx, t.upsert, added, func(row []any) []any { return row })
 }
 
-func (t *table[T]) run(ctx context.Context, tx *sql.Tx, query string, objects []*T, columns func(row []any) []any) error {
-	if len(objects) == 0 {
-		return nil
-	}
-	statement, err := tx.PrepareContext(ctx, query)
-	if err != nil {
-		return err
-	}
-	defer statement.Close()
-	// The transaction already ends with ctx. Watching it for each row as well
-	// would start a goroutine a row.
-	ctx = context.WithoutCancel(ctx)
+func (t *table[T]) run(ctx context.Context, tx *database.Tx, query string, objects []*T, columns func(row []any) []any) error {
+	rows := make([][]any, 0, len(objects))
 	for _, object := range objects {
 		if row := t.row(object); row != nil {
-			if _, err := statement.ExecContext(ctx, columns(row)...); err != nil {
-				return err
-			}
+			rows = append(rows, columns(row))
 		}
 	}
-	return nil
+	return tx.ExecEach(ctx, query, rows)
 }

@@ -29,24 +29,3 @@ func eachRow(ctx context.Context, db querier, query string, args, into []any, vi
 	}
 	return rows.Err()
 }
-
-// execEach runs one statement for each set of arguments, preparing it once.
-func execEach(ctx context.Context, tx *sql.Tx, statement string, argSets [][]any) (err error) {
-	if len(argSets) == 0 {
-		return nil
-	}
-	prepared, err := tx.PrepareContext(ctx, statement)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, prepared.Close()) }()
-	// The transaction still ends with ctx. The driver would start a goroutine
-	// for every row to watch it.
-	ctx = context.WithoutCancel(ctx)
-	for _, args := range argSets {
-		if _, err := prepared.ExecContext(ctx, args...); err != nil {
-			return err
-		}
-	}
-	return nil
-}

@@ -1,10 +1,9 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
-	"crypto/sha256"
 	"database/sql"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"sync"
@@ -20,31 +19,27 @@ type Names struct {
 	db *sql.DB
 	// writing lines up this process's writers, which SQLite would make poll for their turn.
 	writing sync.Mutex
+	shared  *sharing // nil on a single node
 }
 
 // NewNames returns the names in db.
 func NewNames(db *sql.DB) *Names { return &Names{db: db} }
 
-func hashName(name string) string {
-	sum := sha256.Sum256([]byte(name))
-	return hex.EncodeToString(sum[:16])
-}
-
 func parentOf(scope usage.Scope) string {
 	if !scope.Partitions {
 		return ""
 	}
-	return hashName(scope.Queue)
+	return usage.NameKey(scope.Queue)
 }
 
 const (
 	lockTenant = `INSERT INTO capped_tenants (tenant, revision) VALUES ($1, 1)
 		ON CONFLICT (tenant) DO UPDATE SET revision = capped_tenants.revision + 1`
 	countScope = `SELECT count(*) FROM capped_names WHERE tenant = $1 AND parent = $2`
-	readScope  = `SELECT name, listed, claimed_at FROM capped_names WHERE tenant = $1 AND parent = $2`
+	readScope  = `SELECT name, listed, claimed_at, missing_at FROM capped_names WHERE tenant = $1 AND parent = $2`
 	holdName   = `INSERT INTO capped_names (tenant, parent, name, holds, listed, claimed_at) VALUES ($1, $2, $3, 1, $4, $5)
 		ON CONFLICT (tenant, parent, name) DO UPDATE
-		SET holds = capped_names.holds + 1, listed = excluded.listed, claimed_at = excluded.claimed_at`
+		SET holds = capped_names.holds + 1, listed = excluded.listed, claimed_at = excluded.claimed_at, missing_at = 0`
 	releaseName = `UPDATE capped_names SET holds = holds - 1 WHERE tenant = $1 AND parent = $2 AND name = $3`
 	dropUnheld  = `DELETE FROM capped_names WHERE tenant = $1 AND parent = $2 AND name = $3 AND holds <= 0`
 	dropName    = `DELETE FROM capped_names WHERE tenant = $1 AND parent = $2 AND name = $3`
@@ -54,10 +49,14 @@ const (
 // errUnchanged rolls a change back, which spares the disk a sync.
 var errUnchanged = errors.New("nothing to commit")
 
-func (n *Names) change(ctx context.Context, tenant string, work func(*sql.Tx) error) error {
-	n.writing.Lock()
-	defer n.writing.Unlock()
-	err := database.InTransaction(ctx, n.db, func(tx *sql.Tx) error {
+func (n *Names) change(ctx context.Context, tenant string, work func(*database.Tx) error) error {
+	if n.shared == nil {
+		n.writing.Lock()
+		defer n.writing.Unlock()
+	} else if n.shared.down.Load() {
+		return errDown
+	}
+	err := database.Write(ctx, n.db, func(tx *database.Tx) error {
 		if _, err := tx.ExecContext(ctx, lockTenant, tenant); err != nil {
 			return err
 		}
@@ -71,7 +70,7 @@ func (n *Names) change(ctx context.Context, tenant string, work func(*sql.Tx) er
 
 // Claim makes all of one tenant's claims or none. It returns the one that does not fit, if any.
 func (n *Names) Claim(ctx context.Context, claims []usage.Claim, now time.Time) (refused *usage.Claim, err error) {
-	err = n.change(ctx, claims[0].Tenant, func(tx *sql.Tx) error {
+	err = n.change(ctx, claims[0].Tenant, func(tx *database.Tx) error {
 		for i := range claims {
 			fits, err := claim(ctx, tx, &claims[i], now)
 			if err != nil {
@@ -79,7 +78,7 @@ func (n *Names) Claim(ctx context.Context, claims []usage.Claim, now time.Time) 
 			}
 			if !fits {
 				refused = &claims[i]
-				return errUnchanged
+				return cmp.Or(noteRoom(ctx, tx, refused), errUnchanged)
 			}
 		}
 		return nil
@@ -87,7 +86,7 @@ func (n *Names) Claim(ctx context.Context, claims []usage.Claim, now time.Time) 
 	return refused, err
 }
 
-func claim(ctx context.Context, tx *sql.Tx, c *usage.Claim, now time.Time) (fits bool, err error) {
+func claim(ctx context.Context, tx *database.Tx, c *usage.Claim, now time.Time) (fits bool, err error) {
 	var before, after int64
 	if err := tx.QueryRowContext(ctx, countScope, c.Tenant, parentOf(c.Scope)).Scan(&before); err != nil {
 		return false, err
@@ -97,7 +96,7 @@ func claim(ctx context.Context, tx *sql.Tx, c *usage.Claim, now time.Time) (fits
 	if int64(len(c.Names)) > room {
 		return false, nil
 	}
-	if err := execEach(ctx, tx, holdName, nameArgs(c, false, now.Unix())); err != nil {
+	if err := tx.ExecEach(ctx, holdName, nameArgs(c, false, now.Unix())); err != nil {
 		return false, err
 	}
 	err = tx.QueryRowContext(ctx, countScope, c.Tenant, parentOf(c.Scope)).Scan(&after)
@@ -108,7 +107,7 @@ func nameArgs(c *usage.Claim, more ...any) [][]any {
 	parent := parentOf(c.Scope)
 	sets := make([][]any, len(c.Names))
 	for i, name := range c.Names {
-		sets[i] = append([]any{c.Tenant, parent, hashName(name)}, more...)
+		sets[i] = append([]any{c.Tenant, parent, usage.NameKey(name)}, more...)
 	}
 	return sets
 }
@@ -119,66 +118,100 @@ func (n *Names) Release(ctx context.Context, claims []usage.Claim) error {
 	for i := range claims {
 		names = append(names, nameArgs(&claims[i])...)
 	}
-	return n.change(ctx, claims[0].Tenant, func(tx *sql.Tx) error {
-		if err := execEach(ctx, tx, releaseName, names); err != nil {
+	return n.change(ctx, claims[0].Tenant, func(tx *database.Tx) error {
+		if err := tx.ExecEach(ctx, releaseName, names); err != nil {
 			return err
 		}
-		return execEach(ctx, tx, dropUnheld, names)
+		return tx.ExecEach(ctx, dropUnheld, names)
 	})
 }
 
 // Reconcile adds the names that the broker has, and drops those that it has lost.
 func (n *Names) Reconcile(ctx context.Context, listing usage.Listing) error {
-	parent, listed, busy := parentOf(listing.Scope), hashNames(listing.Names), hashNames(listing.Busy)
-	return n.change(ctx, listing.Tenant, func(tx *sql.Tx) error {
-		var (
-			name      string
-			wasListed bool
-			claimedAt int64
-			lost      []string
-		)
-		err := eachRow(ctx, tx, readScope, []any{listing.Tenant, parent}, []any{&name, &wasListed, &claimedAt}, func() error {
-			switch {
-			case listed[name] && wasListed:
-				delete(listed, name)
-			case !listed[name] && !busy[name] && (wasListed || claimedAt < listing.Settled.Unix()):
-				lost = append(lost, name)
-			}
-			return nil
-		})
+	parent := parentOf(listing.Scope)
+	err := n.change(ctx, listing.Tenant, func(tx *database.Tx) error {
+		d, err := n.compare(ctx, tx, listing)
 		if err != nil {
 			return err
 		}
-		if len(listed) == 0 && len(lost) == 0 {
+		if len(d.found)+len(d.missing)+len(d.lost) == 0 {
 			return errUnchanged
 		}
 		var found [][]any
-		for name := range listed {
+		for name := range d.found {
 			found = append(found, []any{listing.Tenant, parent, name, true, 0})
 		}
-		if err := execEach(ctx, tx, holdName, found); err != nil {
+		if err := tx.ExecEach(ctx, holdName, found); err != nil {
 			return err
 		}
-		return drop(ctx, tx, listing.Tenant, parent, lost)
+		if err := n.shared.mark(ctx, tx, listing.Tenant, parent, d.missing); err != nil {
+			return err
+		}
+		return drop(ctx, tx, listing.Tenant, parent, d.lost)
 	})
+	if err != nil && n.shared != nil {
+		n.shared.lapsed.Store(true)
+	}
+	return err
+}
+
+// difference is how a listing differs from the stored names, by their keys.
+type difference struct {
+	found map[string]bool
+	// missing are to be marked, which only happens in a fleet, and lost to be dropped.
+	missing, lost []string
+}
+
+func (n *Names) compare(ctx context.Context, tx *database.Tx, listing usage.Listing) (difference, error) {
+	var (
+		d, busy              = difference{found: hashNames(listing.Names)}, hashNames(listing.Busy)
+		name                 string
+		wasListed            bool
+		claimedAt, missingAt int64
+	)
+	args := []any{listing.Tenant, parentOf(listing.Scope)}
+	err := eachRow(ctx, tx, readScope, args, []any{&name, &wasListed, &claimedAt, &missingAt}, func() error {
+		switch {
+		case d.found[name]:
+			if wasListed && missingAt == 0 {
+				delete(d.found, name)
+			}
+		case busy[name]:
+		case missingAt > 0:
+			if missingAt <= listing.Asked.Add(-notice).UnixMilli() {
+				d.lost = append(d.lost, name)
+			}
+		case !wasListed && claimedAt >= listing.Settled.Unix():
+		case n.shared != nil:
+			d.missing = append(d.missing, name)
+		default:
+			d.lost = append(d.lost, name)
+		}
+		return nil
+	})
+	return d, err
 }
 
 func hashNames(names []string) map[string]bool {
 	set := make(map[string]bool, len(names))
 	for _, name := range names {
-		set[hashName(name)] = true
+		set[usage.NameKey(name)] = true
 	}
 	return set
 }
 
-// Forget drops a queue and its partitions.
+// Forget drops a queue and its partitions. In a fleet it marks them as missing.
 func (n *Names) Forget(ctx context.Context, tenant, queue string) error {
-	return n.change(ctx, tenant, func(tx *sql.Tx) error {
-		return drop(ctx, tx, tenant, "", []string{hashName(queue)})
+	return n.change(ctx, tenant, func(tx *database.Tx) error {
+		if n.shared != nil {
+			_, err := tx.ExecContext(ctx, markQueue, tenant, usage.NameKey(queue), n.shared.now().UnixMilli())
+			return err
+		}
+		return drop(ctx, tx, tenant, "", []string{usage.NameKey(queue)})
 	})
 }
 
-func drop(ctx context.Context, tx *sql.Tx, tenant, parent string, hashes []string) error {
+func drop(ctx context.Context, tx *database.Tx, tenant, parent string, hashes []string) error {
 	var names, scopes [][]any
 	for _, hash := range hashes {
 		names = append(names, []any{tenant, parent, hash})
@@ -186,10 +219,10 @@ func drop(ctx context.Context, tx *sql.Tx, tenant, parent string, hashes []strin
 			scopes = append(scopes, []any{tenant, hash})
 		}
 	}
-	if err := execEach(ctx, tx, dropName, names); err != nil {
+	if err := tx.ExecEach(ctx, dropName, names); err != nil {
 		return err
 	}
-	return execEach(ctx, tx, dropScope, scopes)
+	return tx.ExecEach(ctx, dropScope, scopes)
 }
 
 // Queues counts those of a tenant that its cap has seen.

@@ -17,7 +17,7 @@ func (u *Usage) read(ctx context.Context, journal func(usage.Row), tables func(*
 	if err == nil {
 		defer func() { _ = tx.Rollback() }()
 		var lines string
-		err = eachRow(ctx, tx, `SELECT lines FROM usage_journal`, nil, []any{&lines}, func() error {
+		err = eachRow(ctx, tx, `SELECT lines FROM usage_journal WHERE folded_at = 0`, nil, []any{&lines}, func() error {
 			return eachJournalLine(lines, journal)
 		})
 	}

@@ -20,6 +20,8 @@ const revocationSlack = time.Hour
 type Revocations struct {
 	db      *sql.DB
 	expires sync.Map // from fingerprint to Unix seconds
+	// revision is the last that was read. It belongs to Refresh.
+	revision int64
 }
 
 // LoadRevocations reads the set in db.
@@ -28,13 +30,15 @@ func LoadRevocations(ctx context.Context, db *sql.DB) (*Revocations, error) {
 	return r, r.Refresh(ctx)
 }
 
-// Refresh learns of the revocations that other processes have stored.
+// Refresh learns of the revocations that other processes have stored. Only one
+// goroutine may call it at a time.
 func (r *Revocations) Refresh(ctx context.Context) error {
 	var (
-		text    string
-		expires int64
+		text              string
+		expires, revision int64
 	)
-	err := eachRow(ctx, r.db, `SELECT fingerprint, expires FROM revoked_tokens`, nil, []any{&text, &expires}, func() error {
+	const query = `SELECT fingerprint, expires, revision FROM revoked_tokens WHERE revision > $1 ORDER BY revision`
+	err := eachRow(ctx, r.db, query, []any{r.revision}, []any{&text, &expires, &revision}, func() error {
 		fingerprint, err := hex.DecodeString(text)
 		if err != nil || len(fingerprint) != sha256.Size {
 			return fmt.Errorf("%q is no fingerprint", text)
@@ -45,6 +49,10 @@ func (r *Revocations) Refresh(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("reading revoked tokens: %w", err)
 	}
+	if revision > 0 && r.revision > 0 {
+		r.prune(time.Now().Add(-revocationSlack).Unix())
+	}
+	r.revision = max(r.revision, revision)
 	return nil
 }
 
@@ -57,22 +65,37 @@ func (r *Revocations) Revoked(fingerprint [sha256.Size]byte) bool {
 // Revoke adds a token until it expires, and drops those that long have.
 func (r *Revocations) Revoke(ctx context.Context, fingerprint [sha256.Size]byte, expires, now time.Time) error {
 	stale := now.Add(-revocationSlack).Unix()
-	err := database.InTransaction(ctx, r.db, func(tx *sql.Tx) error {
+	err := database.Write(ctx, r.db, func(tx *database.Tx) error {
+		if err := nextRevocation(ctx, tx); err != nil {
+			return err
+		}
 		if _, err := tx.ExecContext(ctx, `DELETE FROM revoked_tokens WHERE expires < $1`, stale); err != nil {
 			return err
 		}
-		_, err := tx.ExecContext(ctx, `INSERT INTO revoked_tokens (fingerprint, expires) VALUES ($1, $2) ON CONFLICT DO NOTHING`,
-			hex.EncodeToString(fingerprint[:]), expires.Unix())
+		_, err := tx.ExecContext(ctx, addRevocation, hex.EncodeToString(fingerprint[:]), expires.Unix())
 		return err
 	})
 	if err != nil {
 		return fmt.Errorf("revoking a token: %w", err)
 	}
 	r.expires.Store(fingerprint, expires.Unix())
+	r.prune(stale)
+	return nil
+}
+
+const addRevocation = `INSERT INTO revoked_tokens (fingerprint, expires, revision)
+	VALUES ($1, $2, (SELECT revision FROM revocation_revision)) ON CONFLICT DO NOTHING`
+
+// nextRevocation holds off the revocations of every node until tx ends.
+func nextRevocation(ctx context.Context, tx *database.Tx) error {
+	_, err := tx.ExecContext(ctx, `UPDATE revocation_revision SET revision = revision + 1`)
+	return err
+}
+
+func (r *Revocations) prune(stale int64) {
 	for old, until := range r.expires.Range {
 		if until.(int64) < stale {
 			r.expires.Delete(old)
 		}
 	}
-	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -14,8 +15,16 @@ import (
 	"github.com/mqgate/mqgate/domain/usage"
 )
 
-// foldPeriod trades the journal's size against how often each hour's row is rewritten.
-const foldPeriod = 5 * time.Minute
+const (
+	foldTimeout = 2 * time.Minute
+	// batchMemory is how long a folded batch is known for a repeat.
+	batchMemory = 24 * time.Hour
+
+	appendBatch = `INSERT INTO usage_journal (batch, lines) VALUES ($1, $2) ON CONFLICT DO NOTHING`
+)
+
+// errFolded rolls back a fold that another node's has overtaken.
+var errFolded = errors.New("folded already")
 
 // Usage is the metered traffic of all tenants.
 type Usage struct {
@@ -26,24 +35,25 @@ type Usage struct {
 func NewUsage(db *sql.DB) *Usage { return &Usage{db: db} }
 
 // Append adds rows to the usage of their minutes, in one write however many
-// they are. Repeating a batch under the same id adds nothing, until it is folded.
+// they are. Repeating a batch under the same id adds nothing.
 func (u *Usage) Append(ctx context.Context, batch string, rows []usage.Row) error {
 	const usualLine = 80
 	lines := make([]byte, 0, usualLine*len(rows))
 	for _, row := range rows {
 		lines = appendJournalLine(lines, row)
 	}
-	_, err := u.db.ExecContext(ctx, `INSERT INTO usage_journal (batch, lines) VALUES ($1, $2) ON CONFLICT DO NOTHING`, batch, string(lines))
+	_, err := u.db.ExecContext(ctx, appendBatch, batch, string(lines))
 	if err != nil {
 		return fmt.Errorf("storing usage: %w", err)
 	}
 	return nil
 }
 
-// KeepFolding calls [Usage.Fold] every few minutes until ctx ends.
-func (u *Usage) KeepFolding(ctx context.Context, log *slog.Logger) {
+// KeepFolding calls [Usage.Fold] until ctx ends. The period trades the
+// journal's size against how often each hour's row is rewritten.
+func (u *Usage) KeepFolding(ctx context.Context, period time.Duration, log *slog.Logger) {
 	// The first one comes early, so that a node which keeps restarting folds too.
-	for wait := foldPeriod / 10; ; wait = foldPeriod {
+	for wait := period / 10; ; wait = period {
 		select {
 		case <-ctx.Done():
 			return
@@ -67,20 +77,23 @@ const (
 
 // Fold moves the journal into the tables of hours and months. It changes no sum.
 func (u *Usage) Fold(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, foldTimeout)
+	defer cancel()
 	// Summing comes before the transaction, which holds up all other writers.
 	var (
 		batch, lines string
 		batches      []string
 		minutes      = sums{}
 	)
-	err := eachRow(ctx, u.db, `SELECT batch, lines FROM usage_journal`, nil, []any{&batch, &lines}, func() error {
+	// In one order, so that nodes which fold at once do not lock each other out.
+	err := eachRow(ctx, u.db, `SELECT batch, lines FROM usage_journal WHERE folded_at = 0 ORDER BY batch`, nil, []any{&batch, &lines}, func() error {
 		batches = append(batches, batch)
 		return eachJournalLine(lines, minutes.add)
 	})
 	if err == nil && len(batches) > 0 {
 		err = u.replace(ctx, batches, minutes.rows())
 	}
-	if err != nil {
+	if err != nil && !errors.Is(err, errFolded) {
 		return fmt.Errorf("folding the usage journal: %w", err)
 	}
 	return nil
@@ -88,18 +101,24 @@ func (u *Usage) Fold(ctx context.Context) error {
 
 func (u *Usage) replace(ctx context.Context, batches []string, minutes []usage.Row) error {
 	hours, months := hourArgs(minutes), monthArgs(minutes)
-	return database.InTransaction(ctx, u.db, func(tx *sql.Tx) error {
+	now := time.Now()
+	return database.Write(ctx, u.db, func(tx *database.Tx) error {
+		const take = `UPDATE usage_journal SET lines = '', folded_at = $2 WHERE batch = $1 AND folded_at = 0 RETURNING batch`
 		for _, batch := range batches {
-			var deleted string
-			err := tx.QueryRowContext(ctx, `DELETE FROM usage_journal WHERE batch = $1 RETURNING batch`, batch).Scan(&deleted)
-			if err != nil {
-				return fmt.Errorf("taking batch %s, which another node may have folded: %w", batch, err)
+			if err := tx.QueryRowContext(ctx, take, batch, now.Unix()).Scan(&batch); errors.Is(err, sql.ErrNoRows) {
+				return errFolded
+			} else if err != nil {
+				return err
 			}
 		}
-		if err := execEach(ctx, tx, addToHour, hours); err != nil {
+		if err := tx.ExecEach(ctx, addToHour, hours); err != nil {
 			return err
 		}
-		return execEach(ctx, tx, addToMonth, months)
+		if err := tx.ExecEach(ctx, addToMonth, months); err != nil {
+			return err
+		}
+		_, err := tx.ExecContext(ctx, `DELETE FROM usage_journal WHERE folded_at > 0 AND folded_at < $1`, now.Add(-batchMemory).Unix())
+		return err
 	})
 }
 

@@ -35,6 +35,8 @@ type commandLine struct {
 	Audit auditCommand `cmd:"" help:"Search the audit log, and prove it whole."`
 	Usage usageCommand `cmd:"" help:"Print the tenants' metered usage."`
 
+	MoveToFleet moveToFleetCommand `cmd:"" help:"Move a single node's data into a fleet."`
+
 	RunDraft runDraftCommand `cmd:"" hidden:"" help:"Try a draft of the console's playground."`
 
 	Completion completionCommand `cmd:"" help:"Print a script that completes commands in a shell."`

@@ -98,6 +98,22 @@ groups:
           summary: "Over 5% of the allowed {{ $labels.surface }} requests of {{ $labels.instance }} end in a 5xx status."
           description: The broker or the store behind it is failing.
 
+      - alert: MqgateValkeyLost
+        expr: mqgate_valkey_failing == 1
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot reach Valkey."
+          description: It holds each tenant to its own part of the limits, so tenants with uneven traffic get 429 early.
+
+      - alert: MqgatePostgresLost
+        expr: mqgate_postgres_failing == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot reach PostgreSQL."
+          description: New queues, logouts and topology changes get 503. Usage is kept in memory, so do not stop the node.
+
       - alert: MqgateLoginFlood
         expr: sum by (instance, surface) (rate(mqgate_login_failures_total{reason=~"invalid|busy"}[5m])) > 5
         for: 10m

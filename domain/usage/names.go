@@ -1,6 +1,10 @@
 package usage
 
-import "time"
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"time"
+)
 
 // Scope is a set of names that one cap bounds: the queues of a tenant, or the
 // partitions of one of them.
@@ -17,6 +21,9 @@ type Claim struct {
 	Scope
 	Names []string
 	Cap   int64
+	// RoomAt is set on a refused claim if names are leaving its scope. A listing
+	// that is asked for from then on may make room.
+	RoomAt time.Time
 }
 
 // Listing is what the broker says that a scope holds.
@@ -28,4 +35,19 @@ type Listing struct {
 	Busy []string
 	// So does a name claimed after Settled that no listing has shown since.
 	Settled time.Time
+	// Asked is when the broker was.
+	Asked time.Time
+}
+
+// NameKey is what a name is stored as.
+func NameKey(name string) string {
+	sum := sha256.Sum256([]byte(name))
+	return hex.EncodeToString(sum[:16])
+}
+
+// Leaving is a queue that is about to stop counting, or some of whose partitions are.
+type Leaving struct {
+	Tenant string
+	// QueueKey is the [NameKey] of its name.
+	QueueKey string
 }

@@ -32,10 +32,10 @@ func Start() (*Stores, error) {
 // Cluster is the stores of one fleet.
 type Cluster struct{ PostgresURL, ValkeyURL string }
 
-// NewCluster makes an empty database for a new fleet.
+// NewCluster makes empty databases for a new fleet.
 func (s *Stores) NewCluster() (Cluster, error) {
 	url, err := s.Postgres.NewDatabase()
-	return Cluster{url, s.Valkey.URL()}, err
+	return Cluster{url, s.Valkey.NewDatabase()}, err
 }
 
 // Section returns the [cluster] section of an mqgate.toml.

@@ -2,11 +2,16 @@ package testfleet
 
 import (
 	"errors"
+	"fmt"
 	"net"
+	"sync/atomic"
 )
 
 // Valkey is a server that stores nothing, and so comes back empty from a restart.
-type Valkey struct{ server }
+type Valkey struct {
+	server
+	databases atomic.Int64
+}
 
 // StartValkey runs a new server until Close.
 func StartValkey() (*Valkey, error) {
@@ -19,7 +24,7 @@ func StartValkey() (*Valkey, error) {
 	if err != nil {
 		return nil, err
 	}
-	v.command = []string{program, "--bind", "127.0.0.1", "--port", port, "--requirepass", Password, "--save", ""}
+	v.command = []string{program, "--bind", "127.0.0.1", "--port", port, "--requirepass", Password, "--save", "", "--databases", "1024"}
 	v.crash, v.ready = "KILL", func() error {
 		conn, err := net.Dial("tcp", v.Address)
 		if err != nil {
@@ -33,5 +38,7 @@ func StartValkey() (*Valkey, error) {
 	return v, nil
 }
 
-// URL has the password in it.
-func (v *Valkey) URL() string { return "redis://:" + Password + "@" + v.Address }
+// NewDatabase returns the URL of an unused database.
+func (v *Valkey) NewDatabase() string {
+	return fmt.Sprintf("redis://:%s@%s/%d", Password, v.Address, v.databases.Add(1))
+}

@@ -60,6 +60,7 @@ type Gateway struct {
 	cell     limits.Cell
 	tenants  tenants
 	failures failures
+	parking  parking
 }
 
 // New returns a gateway. Tell it of each directory with [Gateway.Follow].
@@ -73,6 +74,11 @@ func New(options Options) *Gateway {
 	g.failures.log = options.Log
 	g.failures.logging.Interval = 10 * time.Second
 	return g
+}
+
+// Join makes the limits those of a fleet. Call it before [Gateway.Follow].
+func (g *Gateway) Join(ctx context.Context, counters limits.Counters) (*limits.Fleet, error) {
+	return g.cell.Join(ctx, counters)
 }
 
 // Follow prepares for the tenants of a directory that has gone live. What a

@@ -28,6 +28,7 @@ type handler struct {
 	queue   []byte
 	target  []byte
 	receipt *receipt
+	spot    spot
 }
 
 // request is what a handler knows of the request in hand.

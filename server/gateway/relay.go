@@ -23,7 +23,7 @@ func (h *handler) relay() (accepted bool) {
 	c, response := h.call, &h.call.HTTP.Response
 	h.prepare()
 	h.receipt.flowing = true
-	if err := h.gateway.options.Broker.Forward(c.HTTP, &h.upstream); err != nil {
+	if err := h.forward(); err != nil {
 		h.receipt.flowing = false
 		h.brokerFailed(err)
 		return false
@@ -94,6 +94,11 @@ func (h *handler) brokerFailed(err error) {
 	}
 	h.settle(limits.Unknown, 0)
 	h.receipt.counts.BytesOut, h.receipt.countsPopped = 0, false
+	if errors.Is(err, errReleased) {
+		h.call.HTTP.SetStatusCode(fasthttp.StatusNoContent)
+		h.call.HTTP.Response.Header.SetCanonical(requestIDHeader, h.call.DecisionID())
+		return
+	}
 	if errors.Is(err, upstream.ErrClientGone) {
 		h.call.HTTP.SetConnectionClose()
 	}

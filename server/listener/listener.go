@@ -98,19 +98,45 @@ func (l *Listener) Connections() int {
 	return len(l.conns)
 }
 
+// Shed makes every reply from now on close its connection, so that a load
+// balancer holds no idle one that [Listener.Shutdown] could close under a request.
+func (l *Listener) Shed() { l.draining.Store(true) }
+
+const (
+	// handshakeTime lets connections that were being set up reach the backlog.
+	handshakeTime = 20 * time.Millisecond
+	// lastRequestTime is how long a shutdown after [Listener.Shed] leaves idle
+	// connections open, for a request that is on its way.
+	lastRequestTime = time.Second
+)
+
+func (l *Listener) stopAccepting(ctx context.Context) {
+	// Only a balancer that was told to move on has somewhere else to go.
+	if shed := l.draining.Swap(true); shed && ignoreNewcomers(l.socket) {
+		for waiting := true; waiting && ctx.Err() == nil; waiting = backlog(l.socket) {
+			time.Sleep(handshakeTime)
+		}
+	}
+	_ = l.socket.Close() // fails only if it is closed already
+	<-l.accepted
+}
+
 // Shutdown stops accepting and waits for the requests in flight. When ctx ends
 // first, it closes their connections and says how many there were.
 func (l *Listener) Shutdown(ctx context.Context) error {
-	l.draining.Store(true)
-	_ = l.socket.Close() // fails only if it is closed already
-	<-l.accepted
+	var patient time.Time
+	if l.draining.Load() {
+		patient = time.Now().Add(lastRequestTime)
+	}
+	l.stopAccepting(ctx)
 	defer l.stopSweeper()
 
 	poll := time.NewTicker(20 * time.Millisecond)
 	defer poll.Stop()
 	for l.Connections() > 0 {
+		waiting := time.Now().Before(patient)
 		l.each(func(c *conn) {
-			if c.betweenRequests() {
+			if !waiting && c.betweenRequests() {
 				c.stopReading()
 			}
 		})

@@ -17,6 +17,7 @@ type Status struct {
 	Reloads   Reloads
 	Audit     audit.Stats
 	Listeners []Listener
+	Fleet     Fleet
 	// ParkedPops is the long polls that wait at the gateway.
 	ParkedPops int64
 	// UpstreamErrors counts the gateway's failed calls to its broker, by kind.
@@ -70,6 +71,7 @@ func (status statusCollector) Collect(metrics chan<- prometheus.Metric) {
 	out.gauge("reload_timestamp_seconds", "When the last reload ended, or 0.", timestamp(s.Reloads.Last))
 
 	s.Policy.collect(out)
+	s.Fleet.collect(out)
 
 	out.counter("audit_records_total", "Records written to the audit log.", s.Audit.Records)
 	out.counter("audit_errors_total", "Records that could not be written.", s.Audit.Errors)

@@ -20,7 +20,7 @@ type allowance struct {
 	parked             int64
 }
 
-func (a *allowance) take(t *Ticket, now time.Time, cell *Cell) Refusal {
+func (a *allowance) take(t *Ticket, now time.Time, cellParked *atomic.Int64, cellSlots int64) Refusal {
 	plan, messages := t.plan, int64(t.Messages)
 	if messages > 0 {
 		a.month.roll(now.Unix())
@@ -43,7 +43,7 @@ func (a *allowance) take(t *Ticket, now time.Time, cell *Cell) Refusal {
 		if a.parked >= plan.MaxParkedPops {
 			return Refusal{Limit: ParkedPops, RetryAfter: slotRetry}
 		}
-		if !incrementBelow(&cell.parked, cell.MaxParked) {
+		if !incrementBelow(cellParked, cellSlots) {
 			return Refusal{Limit: CellParkedPops, RetryAfter: slotRetry}
 		}
 		a.parked++

@@ -1,7 +1,9 @@
 package limits
 
 import (
+	"cmp"
 	"context"
+	"hash/maphash"
 	"maps"
 	"slices"
 	"time"
@@ -15,31 +17,28 @@ const (
 	listingLife = 2 * time.Second
 	// claimGrace is how long a new name counts before the broker shows it. A
 	// push that the broker spooled to disk creates its queue only later.
-	claimGrace   = 30 * time.Second
-	storeTimeout = 10 * time.Second
+	claimGrace      = 30 * time.Second
+	storeTimeout    = 10 * time.Second
+	longestRoomWait = 5 * time.Second
 )
 
 // listingState is the last attempt to reconcile a scope.
 type listingState struct {
-	at      time.Time
-	err     error
-	claimed bool // a name was claimed since
+	asked, at time.Time
+	err       error
+	// unstored is set if err is that of a fleet's store, and the broker did answer.
+	unstored  bool
+	claimed   bool   // a name was claimed since
+	unlearned uint32 // the account's count before it
 }
 
 // claim makes room for the names of a ticket that are not known.
 func (a *Account) claim(t *Ticket) Refusal {
-	arrived := a.cell.Now()
-	a.claiming.Lock()
-	defer a.claiming.Unlock()
-	maps.DeleteFunc(a.listings, func(_ usage.Scope, state *listingState) bool {
-		return arrived.Sub(state.at) >= listingLife || (state.err != nil && arrived.After(state.at))
-	})
-
-	refused, err := a.tryClaim(t)
-	if state := a.listings[scopeOf(refused)]; refused != nil && state != nil && state.claimed {
-		// The scope has filled up since the broker was asked. Ask before refusing.
-		delete(a.listings, refused.Scope)
-		refused, err = a.tryClaim(t)
+	refused, err := a.claimInTurn(t, time.Time{})
+	if refused != nil && err == nil && !refused.RoomAt.IsZero() {
+		// What the tenant has just deleted in a fleet counts a little longer.
+		time.Sleep(min(refused.RoomAt.Sub(a.cell.Now()), longestRoomWait))
+		refused, err = a.claimInTurn(t, refused.RoomAt)
 	}
 	switch {
 	case refused == nil && err == nil:
@@ -49,6 +48,26 @@ func (a *Account) claim(t *Ticket) Refusal {
 	default:
 		return Refusal{Limit: Queues, Err: err}
 	}
+}
+
+// claimInTurn goes by no listing that was asked for before since.
+func (a *Account) claimInTurn(t *Ticket, since time.Time) (refused *usage.Claim, err error) {
+	arrived := a.cell.Now()
+	a.claiming.Lock()
+	defer a.claiming.Unlock()
+	t.unlearned = a.timesUnlearned()
+	maps.DeleteFunc(a.listings, func(_ usage.Scope, state *listingState) bool {
+		return arrived.Sub(state.at) >= listingLife || (state.err != nil && !state.unstored && arrived.After(state.at)) ||
+			state.asked.Before(since) || state.unlearned != t.unlearned
+	})
+
+	refused, err = a.tryClaim(t)
+	if state := a.listings[scopeOf(refused)]; refused != nil && state != nil && state.claimed {
+		// The scope has filled up since the broker was asked. Ask before refusing.
+		delete(a.listings, refused.Scope)
+		return a.tryClaim(t)
+	}
+	return refused, err
 }
 
 func scopeOf(claim *usage.Claim) usage.Scope {
@@ -116,36 +135,38 @@ func (a *Account) unknown(t *Ticket) []usage.Claim {
 }
 
 // reconcileFor asks the broker about each scope in which the ticket has an unknown name.
-func (a *Account) reconcileFor(t *Ticket) error {
+func (a *Account) reconcileFor(t *Ticket) (err error) {
 	for _, claim := range a.unknown(t) {
 		if claim.Partitions && !a.listable(t, claim.Queue) {
 			continue
 		}
 		state := a.listings[claim.Scope]
 		if state == nil {
-			state = &listingState{err: a.reconcile(claim.Scope), at: a.cell.Now()}
+			state = &listingState{asked: a.cell.Now(), unlearned: a.timesUnlearned()}
+			state.err, state.at = a.reconcile(claim.Scope, state), a.cell.Now()
 			if a.listings == nil {
 				a.listings = map[usage.Scope]*listingState{}
 			}
 			a.listings[claim.Scope] = state
 		}
-		if state.err != nil {
-			return state.err
+		if err = cmp.Or(state.err, err); state.err != nil && !state.unstored {
+			break
 		}
 	}
-	return nil
+	return err
 }
 
 // listable is false for a queue that the broker has just been seen to lack, and
-// for the one with the empty name, which no path can address.
+// for the one with the empty name, which no path can address. In a fleet, the
+// partitions of a queue that is gone can still count until a listing drops them.
 func (a *Account) listable(t *Ticket, queue string) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return queue != "" && (!capped(t.plan.MaxQueues) || a.knowsQueue([]byte(queue)))
+	return queue != "" && (a.share != nil || !capped(t.plan.MaxQueues) || a.knowsQueue([]byte(queue)))
 }
 
-func (a *Account) reconcile(scope usage.Scope) (err error) {
-	listing := usage.Listing{Scope: scope, Settled: a.cell.Now().Add(-claimGrace)}
+func (a *Account) reconcile(scope usage.Scope, state *listingState) (err error) {
+	listing := usage.Listing{Scope: scope, Asked: state.asked, Settled: state.asked.Add(-claimGrace)}
 	a.mu.Lock()
 	a.touched = a.namesUnderway(scope)
 	a.mu.Unlock()
@@ -171,13 +192,16 @@ func (a *Account) reconcile(scope usage.Scope) (err error) {
 
 	ctx, cancel := context.WithTimeout(context.Background(), storeTimeout)
 	defer cancel()
-	if err := a.cell.Names.Reconcile(ctx, listing); err != nil {
-		return err
-	}
+	err = a.cell.Names.Reconcile(ctx, listing)
 	a.mu.Lock()
-	a.learn(scope, listing.Names)
-	a.mu.Unlock()
-	return nil
+	defer a.mu.Unlock()
+	// While a fleet's store is down, what the broker has may pass: it creates
+	// nothing. The node unlearns it all when the store is back.
+	state.unstored = err != nil && a.share != nil
+	if (err == nil || state.unstored) && state.unlearned == a.unlearned {
+		a.learn(scope, listing.Names)
+	}
+	return err
 }
 
 func (a *Account) releaseClaims(t *Ticket) {
@@ -199,7 +223,7 @@ func (a *Account) Deleted(queue string) {
 	defer a.claiming.Unlock()
 	clear(a.listings)
 	a.mu.Lock()
-	a.unlearnQueue(queue)
+	a.unlearnQueue(maphash.String(a.seed, queue))
 	_, busy := a.namesUnderway(usage.Scope{}).names[queue]
 	a.mu.Unlock()
 	if busy {

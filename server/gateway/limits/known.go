@@ -95,6 +95,15 @@ func (a *Account) learn(scope usage.Scope, names []string) {
 		a.known = knownNames{}
 	}
 	maps.Copy(a.known, a.digests(scope, names))
+	if a.share == nil {
+		return
+	}
+	if scope.Partitions {
+		names = []string{scope.Queue}
+	}
+	for _, queue := range names {
+		a.share.queues[usage.NameKey(queue)] = maphash.String(a.seed, queue)
+	}
 }
 
 // unlearnAllBut drops the other names of the scope, and the partitions of dropped queues.
@@ -110,9 +119,30 @@ func (a *Account) unlearnAllBut(scope usage.Scope, kept knownNames) {
 	})
 }
 
-func (a *Account) unlearnQueue(name string) {
-	deleted := maphash.String(a.seed, name)
+// unlearnQueue drops the queue with this digest, and its partitions.
+func (a *Account) unlearnQueue(deleted uint64) {
 	maps.DeleteFunc(a.known, func(_, queue uint64) bool { return queue == deleted })
+}
+
+// unlearnLeaving drops the queue with this key, or for "" all of them, and
+// keeps the claims and listings that are under way from bringing it back.
+func (a *Account) unlearnLeaving(queueKey string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.unlearned++
+	if queueKey == "" {
+		clear(a.known)
+		clear(a.share.queues)
+	} else if queue, known := a.share.queues[queueKey]; known {
+		a.unlearnQueue(queue)
+		delete(a.share.queues, queueKey)
+	}
+}
+
+func (a *Account) timesUnlearned() uint32 {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.unlearned
 }
 
 // nameSet collects the names in one scope that requests may be creating.

@@ -73,6 +73,8 @@ type Cell struct {
 	MaxParked int64
 	// Now is the clock for what is off the usual path.
 	Now func() time.Time
+	// fleet is nil on a single node. See [Cell.Join].
+	fleet *Fleet
 
 	parked atomic.Int64
 }
@@ -83,11 +85,14 @@ func (c *Cell) Parked() int64 { return c.parked.Load() }
 // Account is what one tenant has used of its plan. It holds no plan, so it
 // stays valid when the plan changes. Call [Account.Open] before anything else.
 type Account struct {
-	mu        sync.Mutex // guards the fields down to touched; never held across I/O
+	mu        sync.Mutex // guards the fields down to unlearned; never held across I/O
 	allowance allowance
+	share     *share // nil on a single node
 	known     knownNames
 	underway  *Ticket // the head of a list of the tickets that name capped things
 	touched   *nameSet
+	// unlearned counts how often another node has made this one drop known names.
+	unlearned uint32
 
 	cell   *Cell
 	tenant string
@@ -103,6 +108,9 @@ func (a *Account) Open(cell *Cell, tenant string, published int64, asOf time.Tim
 	a.cell, a.tenant, a.seed = cell, tenant, maphash.MakeSeed()
 	a.allowance.month.roll(asOf.Unix())
 	a.allowance.month.used = published
+	if cell.fleet != nil {
+		cell.fleet.enrol(a)
+	}
 }
 
 // Demand is what a request needs, beside one request token.
@@ -126,6 +134,7 @@ type Ticket struct {
 	plan       *identity.Plan
 	month      int64
 	claims     []usage.Claim
+	unlearned  uint32 // the account's count before the claims
 	linked     bool
 	prev, next *Ticket
 }
@@ -138,7 +147,12 @@ func (a *Account) Admit(t *Ticket, plan *identity.Plan, now time.Time) Refusal {
 	t.account, t.plan, t.claims = a, plan, nil
 
 	a.mu.Lock()
-	refusal := a.allowance.take(t, now, a.cell)
+	var refusal Refusal
+	if a.share == nil {
+		refusal = a.allowance.take(t, now, &a.cell.parked, a.cell.MaxParked)
+	} else {
+		refusal = a.takeShared(t, now)
+	}
 	known := refusal.Refused() || a.track(t)
 	a.mu.Unlock()
 
@@ -155,10 +169,19 @@ func (t *Ticket) Cancel() {
 	a := t.account
 	a.releaseClaims(t)
 	a.mu.Lock()
-	a.allowance.refund(t)
-	a.allowance.settle(t, 0, a.cell)
+	if a.giveBack(t); a.share != nil {
+		a.schedule()
+	}
 	a.untrack(t)
 	a.mu.Unlock()
+}
+
+func (a *Account) giveBack(t *Ticket) {
+	a.allowance.refund(t)
+	a.allowance.settle(t, 0, a.cell)
+	if a.share != nil {
+		a.spend(t, -1)
+	}
 }
 
 // Result is what the broker made of a request.
@@ -187,12 +210,15 @@ func (t *Ticket) Settle(result Result, stored int) {
 		return
 	}
 	a.mu.Lock()
-	if result == Accepted {
+	if result == Accepted && t.unlearned == a.unlearned {
 		for _, claim := range t.claims {
 			a.learn(claim.Scope, claim.Names)
 		}
 	}
 	a.allowance.settle(t, stored, a.cell)
+	if a.share != nil && (t.Parks || stored != t.Messages) {
+		a.schedule()
+	}
 	a.untrack(t)
 	a.mu.Unlock()
 }

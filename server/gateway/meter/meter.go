@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"golang.org/x/time/rate"
 
 	"github.com/mqgate/mqgate/domain/usage"
 )
@@ -96,13 +97,17 @@ type Meter struct {
 }
 
 // Start returns a running meter. Close it.
-func Start(store Store, log *slog.Logger) *Meter {
+func Start(store Store, log *slog.Logger) *Meter { return StartEvery(flushPeriod, store, log) }
+
+// StartEvery is [Start] with another time between flushes.
+func StartEvery(period time.Duration, store Store, log *slog.Logger) *Meter {
 	ctx, stop := context.WithCancel(context.Background())
 	m := &Meter{store: store, stop: stop, stopped: make(chan struct{})}
 	go func() {
 		defer close(m.stopped)
-		ticker := time.NewTicker(flushPeriod)
+		ticker := time.NewTicker(period)
 		defer ticker.Stop()
+		complaints := rate.Sometimes{Interval: time.Minute}
 		for {
 			select {
 			case <-ctx.Done():
@@ -110,7 +115,7 @@ func Start(store Store, log *slog.Logger) *Meter {
 			case <-ticker.C:
 			}
 			if err := m.flush(); err != nil {
-				log.Error("usage cannot be stored, and is kept in memory", "error", err)
+				complaints.Do(func() { log.Error("usage cannot be stored, and is kept in memory", "error", err) })
 			}
 		}
 	}()

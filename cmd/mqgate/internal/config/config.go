@@ -23,6 +23,8 @@ type Config struct {
 	BehindTLSProxy  bool
 	TrustedProxies  []netip.Prefix
 	ShutdownTimeout time.Duration
+	// ShutdownDelay is how long /readyz fails before the listeners close.
+	ShutdownDelay time.Duration
 
 	Log        Log
 	Limits     Limits

@@ -28,6 +28,10 @@ func (l *loader) readGeneral(top *section) {
 	c.Audit = readAudit(top.section("audit"))
 	c.Bundle = readBundle(top)
 	c.Cluster = readCluster(top.section("cluster"))
+	if c.Cluster.Enabled() {
+		c.ShutdownDelay = 3 * time.Second
+	}
+	c.ShutdownDelay = top.duration("shutdown_delay", c.ShutdownDelay, 0)
 	c.TLS = readTLS(top.section("tls"))
 }
 

@@ -63,11 +63,12 @@ func TestEverySettingArrives(t *testing.T) {
 	want := &Config{
 		Path: "testdata/full.toml", DataDir: at("state"), PolicyDir: at("rules"), ShadowPolicyDir: at("candidate"), BehindTLSProxy: true,
 		TrustedProxies: []netip.Prefix{netip.MustParsePrefix("10.0.0.0/8"), netip.MustParsePrefix("::1/128")}, ShutdownTimeout: 5 * time.Second,
-		Log:     Log{slog.LevelDebug, LogJSON},
-		Limits:  Limits{64 * kiB, 100, time.Second, 2 * time.Second, 3 * time.Second, 32 * miB},
-		Audit:   Audit{true, at("audit.key"), 400 * 24 * time.Hour, 8192},
-		Cluster: Cluster{secret("postgres://mqgate:hunter2@127.0.0.1:5432/mqgate"), secret("redis://127.0.0.1:6379")},
-		TLS:     TLS{TLSMutual, at("cert.pem"), at("key.pem"), at("ca.pem")},
+		ShutdownDelay: 2 * time.Second,
+		Log:           Log{slog.LevelDebug, LogJSON},
+		Limits:        Limits{64 * kiB, 100, time.Second, 2 * time.Second, 3 * time.Second, 32 * miB},
+		Audit:         Audit{true, at("audit.key"), 400 * 24 * time.Hour, 8192},
+		Cluster:       Cluster{secret("postgres://mqgate:hunter2@127.0.0.1:5432/mqgate"), secret("redis://127.0.0.1:6379")},
+		TLS:           TLS{TLSMutual, at("cert.pem"), at("key.pem"), at("ca.pem")},
 		Admin: Admin{"0.0.0.0:1", &Token{
 			Issuer: issuer, Audience: "console", TagsClaim: "tags", GroupsClaim: "groups", JWKSURL: issuer + "/keys",
 			Algorithms: strings.Fields("RS256 RS384 RS512 PS256 PS384 PS512 ES256 ES384 ES512 EdDSA"),

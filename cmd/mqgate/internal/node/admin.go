@@ -33,6 +33,7 @@ func (n *Node) metricsStatus() metrics.Status {
 		State:  n.pipeline.State(),
 		Audit:  n.audit.Stats(),
 		Policy: n.policyMetrics(),
+		Fleet:  n.cluster.metrics(),
 		Reloads: metrics.Reloads{
 			Last: reloads.At, Failures: reloads.Failures, ConfigStale: reloads.Config != nil, PolicyStale: reloads.Policy != nil,
 		},

@@ -35,8 +35,7 @@ func inSetting(db *sql.DB, err error) (*sql.DB, error) {
 	return db, nil
 }
 
-// openDatabase leaves SQLite until a surface needs it. A fleet's database opens
-// at once, so that a wrong URL stops the start.
+// openDatabase leaves SQLite until a surface needs it.
 func (n *Node) openDatabase(ctx context.Context) error {
 	n.database = sync.OnceValues(func() (*sql.DB, error) {
 		db, err := OpenDatabase(ctx, n.settings)
@@ -45,9 +44,5 @@ func (n *Node) openDatabase(ctx context.Context) error {
 		}
 		return db, err
 	})
-	if !n.settings.Cluster.Enabled() {
-		return nil
-	}
-	_, err := n.database()
-	return err
+	return n.openCluster()
 }

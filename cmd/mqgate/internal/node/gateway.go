@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"database/sql"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/mqgate/mqgate/adapters/database"
@@ -16,6 +15,8 @@ import (
 	"github.com/mqgate/mqgate/server/gateway"
 	"github.com/mqgate/mqgate/server/gateway/meter"
 )
+
+const foldPeriod = 5 * time.Minute
 
 func (n *Node) addGateway(ctx context.Context) error {
 	settings := n.settings.Gateway
@@ -59,18 +60,22 @@ func (n *Node) addGateway(ctx context.Context) error {
 	n.gateway = gateway.New(options)
 	n.onActivate = append(n.onActivate, func(state *engine.State) { n.gateway.Follow(state.Directory) })
 	n.serve(n.gateway, settings.Listen)
+	if n.cluster != nil {
+		return n.joinFleet(ctx, names, revocations)
+	}
 	return nil
 }
 
 // openNames spares each new queue a sync of the disk. The broker's own listing
 // restores whatever a power cut loses.
 func (n *Node) openNames(ctx context.Context, db *sql.DB) (_ *ledger.Names, err error) {
-	if !n.settings.Cluster.Enabled() {
-		if db, err = database.OpenUnsynced(ctx, n.settings.DataDir); err != nil {
-			return nil, err
-		}
-		n.onStop(db.Close)
+	if n.cluster != nil {
+		return ledger.NewSharedNames(db, time.Now), nil
 	}
+	if db, err = database.OpenUnsynced(ctx, n.settings.DataDir); err != nil {
+		return nil, err
+	}
+	n.onStop(db.Close)
 	return ledger.NewNames(db), nil
 }
 
@@ -80,17 +85,14 @@ func (n *Node) startMetering(ctx context.Context, db *sql.DB, options *gateway.O
 	if options.Published, err = store.Published(ctx, options.PublishedAsOf); err != nil {
 		return err
 	}
-	options.Meter = meter.Start(store, n.log)
+	fold := foldPeriod
+	if n.cluster == nil {
+		options.Meter = meter.Start(store, n.log)
+	} else {
+		options.Meter, fold = meter.StartEvery(fleetFlushPeriod, store, n.log), fleetFoldPeriod
+	}
 	n.onStop(options.Meter.Close)
-
-	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
-	var folding sync.WaitGroup
-	folding.Go(func() { store.KeepFolding(ctx, n.log) })
-	n.onStop(func() error {
-		stop()
-		folding.Wait()
-		return nil
-	})
+	n.inBackground(ctx, func(ctx context.Context) { store.KeepFolding(ctx, fold, n.log) })
 	return nil
 }
 

@@ -47,6 +47,8 @@ type Node struct {
 	revoked func(fingerprint [sha256.Size]byte) bool
 	// database opens the node's store on first use.
 	database func() (*sql.DB, error)
+	// cluster is nil on a single node.
+	cluster *cluster
 
 	services []*service
 	ready    atomic.Bool
@@ -112,6 +114,7 @@ func (n *Node) start(ctx context.Context) error {
 	}
 	n.startShadow()
 	n.followBundle(ctx)
+	n.followCluster(ctx)
 	if err := n.listen(credentials.tls); err != nil {
 		return err
 	}
@@ -163,7 +166,9 @@ func (n *Node) onStop(closer func() error) { n.closers = append(n.closers, close
 // Stop lets the requests in flight finish within the shutdown timeout, and then
 // flushes and closes everything.
 func (n *Node) Stop() error {
-	n.ready.Store(false)
+	if n.ready.Swap(false) {
+		n.shed()
+	}
 	n.drain()
 	var faults []error
 	for _, closer := range slices.Backward(n.closers) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"sync"
+	"time"
 
 	"github.com/mqgate/mqgate/engine/input"
 	"github.com/mqgate/mqgate/server"
@@ -48,11 +49,36 @@ func (n *Node) listen(security *tls.Config) error {
 	return nil
 }
 
+// shed serves on while /readyz fails, so that a load balancer can move on first.
+func (n *Node) shed() {
+	if n.settings.ShutdownDelay == 0 {
+		return
+	}
+	for _, s := range n.services {
+		if s.listener != nil {
+			s.listener.Shed()
+		}
+	}
+	time.Sleep(n.settings.ShutdownDelay)
+}
+
+// parkedLife is how long pops stay parked in a drain. In a fleet they can wait
+// at another node. Alone, they get until shortly before they would be cut off.
+func (n *Node) parkedLife() time.Duration {
+	if n.cluster != nil {
+		return 0
+	}
+	return n.settings.ShutdownTimeout - time.Second
+}
+
 // drain stops the listeners. The admin listener goes last, so that a load
 // balancer sees /readyz fail while the others finish.
 func (n *Node) drain() {
 	ctx, cancel := context.WithTimeout(context.Background(), n.settings.ShutdownTimeout)
 	defer cancel()
+	if n.gateway != nil {
+		defer time.AfterFunc(n.parkedLife(), n.gateway.ReleaseParked).Stop()
+	}
 	for _, admin := range []bool{false, true} {
 		var draining sync.WaitGroup
 		for _, s := range n.services {

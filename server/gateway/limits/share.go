@@ -1,0 +1,222 @@
+package limits
+
+import (
+	"math"
+	"time"
+
+	"github.com/mqgate/mqgate/domain/identity"
+	"github.com/mqgate/mqgate/domain/usage"
+)
+
+// In a fleet, an account's allowance is a copy of the fleet's counters. The node
+// spends from it as a single node would, and reports in the background. What it
+// may spend unreported is its credit: its part of a tenth of each limit. A request
+// that goes past the credit waits for the report, and is judged again on the answer.
+
+const (
+	// slotsLife is how long other nodes' parked pops are believed when they refuse one here.
+	slotsLife = 100 * time.Millisecond
+	// attempts bounds how often a request competes with other nodes' for the last of something.
+	attempts = 3
+)
+
+// share is what an account adds in a fleet. The account's lock guards it.
+type share struct {
+	// plan is that of the latest request.
+	plan *identity.Plan
+	// spent is since the last report was made, and sending is in that report until its answer.
+	spent, sending tokens
+	since          time.Time // when the first of spent was
+	// counted is the month as the counters last gave it.
+	counted month
+	// parked is what the counters have of this node, and elsewhere of the others.
+	parked, elsewhere int64
+	answered          time.Time
+	queued            [lanes]bool
+	round             uint64 // the last in which it was reported
+
+	// narrowed is what requests are held to, if that is less than the plan.
+	narrowed identity.Plan
+	// queues gives the digest of each queue with known names, by its key in the store.
+	queues map[string]uint64
+}
+
+type tokens struct{ requests, messages int64 }
+
+// takeShared is [allowance.take] for the whole fleet. It gives up the account's lock while it waits.
+func (a *Account) takeShared(t *Ticket, now time.Time) Refusal {
+	refusal := a.takeFromCopy(t, now)
+	if (refusal.Limit == ParkedPops || refusal.Limit == CellParkedPops) && a.slotsMayBeFree(t, now) {
+		refusal = a.takeFromCopy(t, a.awaitReport())
+	}
+	for attempt := 1; !refusal.Refused() && a.pastCredit(t); attempt++ {
+		now = a.awaitReport()
+		// Requests that waited together come by one at a time, so just those that fit stay.
+		a.giveBack(t)
+		if refusal = a.takeFromCopy(t, now); !refusal.Refused() {
+			break
+		}
+		// Other nodes count what was taken until they hear that it is back. What
+		// stood in its way may have been such a thing of theirs.
+		if now = a.awaitReport(); attempt < attempts {
+			refusal = a.takeFromCopy(t, now)
+		}
+	}
+	a.schedule() // After a refusal too, or the copy would never learn that there is room again.
+	return refusal
+}
+
+func (a *Account) pastCredit(t *Ticket) bool {
+	view := a.cell.fleet.view.Load()
+	return !view.alone && a.exceeds(view.credit, t.Parks)
+}
+
+func (a *Account) takeFromCopy(t *Ticket, now time.Time) Refusal {
+	s, view, plan := a.share, a.cell.fleet.view.Load(), t.plan
+	s.plan = plan
+	cellSlots := a.cell.MaxParked - view.ParkedElsewhere
+	if view.alone {
+		t.plan, cellSlots = a.partOf(plan, view, now), view.part(a.cell.MaxParked)
+	} else if t.Parks && s.elsewhere > 0 {
+		s.narrowed = *plan
+		s.narrowed.MaxParkedPops -= s.elsewhere
+		t.plan = &s.narrowed
+	}
+	refusal := a.allowance.take(t, now, &a.cell.parked, cellSlots)
+	if t.plan = plan; !refusal.Refused() {
+		if s.spent == (tokens{}) {
+			s.since = now
+		}
+		a.spend(t, 1)
+	}
+	return refusal
+}
+
+// partOf is this node's part of a plan, for when it cannot hear the others.
+func (a *Account) partOf(plan *identity.Plan, view *view, now time.Time) *identity.Plan {
+	part := &a.share.narrowed
+	*part = *plan
+	for _, rate := range []*identity.Rate{&part.Requests, &part.Messages} {
+		rate.PerSecond, rate.Burst = rate.PerSecond/float64(view.Nodes), max(1, view.part(rate.Burst))
+	}
+	a.allowance.month.roll(now.Unix())
+	counted := a.counted()
+	part.MonthlyMessages = counted + view.part(max(0, plan.MonthlyMessages-counted))
+	part.MaxParkedPops = view.part(plan.MaxParkedPops)
+	return part
+}
+
+// counted is how much of the month's use the fleet's counters have.
+func (a *Account) counted() int64 {
+	if a.share.counted.end != a.allowance.month.end {
+		return 0
+	}
+	return a.share.counted.used
+}
+
+// spend notes the ticket's tokens as taken, or for the sign -1 as returned.
+func (a *Account) spend(t *Ticket, sign int64) {
+	a.share.spent.requests += sign
+	a.share.spent.messages += sign * int64(t.Messages)
+}
+
+// slotsMayBeFree reports whether only old news of other nodes keeps a pop from parking.
+func (a *Account) slotsMayBeFree(t *Ticket, now time.Time) bool {
+	return !a.cell.fleet.view.Load().alone && now.Sub(a.share.answered) > slotsLife &&
+		a.allowance.parked < t.plan.MaxParkedPops && a.cell.Parked() < a.cell.MaxParked
+}
+
+// exceeds reports whether the counters have yet to confirm more than this fraction of any limit.
+func (a *Account) exceeds(fraction float64, slots bool) bool {
+	s := a.share
+	over := func(amount int64, limit float64) bool { return math.Abs(float64(amount)) > fraction*limit }
+	return over(s.spent.requests+s.sending.requests, size(s.plan.Requests)) ||
+		over(s.spent.messages+s.sending.messages, size(s.plan.Messages)) ||
+		over(a.allowance.month.used-a.counted(), float64(max(0, s.plan.MonthlyMessages-a.counted()))) ||
+		slots && (over(a.allowance.parked-s.parked, float64(s.plan.MaxParkedPops)) ||
+			over(a.cell.Parked()-a.cell.fleet.view.Load().parked, float64(a.cell.MaxParked)))
+}
+
+// size is what a rate's tolerance is a tenth of: its burst, or a second's worth.
+func size(rate identity.Rate) float64 {
+	if rate.PerSecond == 0 {
+		return math.MaxFloat64
+	}
+	return max(rate.PerSecond, float64(rate.Burst))
+}
+
+// schedule has the account reported: soon if half its credit is gone, so that
+// steady traffic never waits.
+func (a *Account) schedule() {
+	fleet, s := a.cell.fleet, a.share
+	lane := laneLater
+	if !s.queued[laneSoon] && a.exceeds(fleet.view.Load().credit/2, a.allowance.parked != s.parked) {
+		lane = laneSoon
+	}
+	if !s.queued[lane] {
+		s.queued[lane] = true
+		fleet.enqueue(a, lane)
+	}
+}
+
+// awaitReport returns, with the time, once a report of the account is answered or has failed.
+func (a *Account) awaitReport() time.Time {
+	done := a.cell.fleet.hurry(a)
+	a.share.queued[laneSoon] = true
+	a.mu.Unlock()
+	<-done
+	a.mu.Lock()
+	return a.cell.Now()
+}
+
+// report makes the account's part of a report. Follow it with [Account.answer].
+func (a *Account) report(view *view, now time.Time) usage.Spending {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	s := a.share
+	if s.sending, s.spent = s.spent, (tokens{}); view.alone {
+		s.sending = tokens{} // They came out of this node's own part.
+	}
+	bucket := func(b *bucket, rate identity.Rate, spent int64) usage.BucketSpending {
+		if rate.PerSecond == 0 {
+			return usage.BucketSpending{}
+		}
+		b.wait(rate, 1, now.UnixNano())
+		return usage.BucketSpending{
+			PerSecond: rate.PerSecond, Burst: float64(rate.Burst), Spent: float64(spent), Left: b.tokens,
+			Refilled: max(0, min(rate.PerSecond*now.Sub(s.since).Seconds(), view.credit*size(rate))),
+		}
+	}
+	spending := usage.Spending{
+		Tenant: a.tenant, Parked: a.allowance.parked,
+		MonthEnd: a.allowance.month.end, Published: a.allowance.month.used - a.counted(), PublishedBefore: a.counted(),
+		Restore: view.alone || s.answered.IsZero(),
+	}
+	if !view.alone {
+		spending.Requests = bucket(&a.allowance.requests, s.plan.Requests, s.sending.requests)
+		spending.Messages = bucket(&a.allowance.messages, s.plan.Messages, s.sending.messages)
+	}
+	return spending
+}
+
+// answer brings the copy up to date, keeping what was spent since the report.
+// The balance is nil if the report failed.
+func (a *Account) answer(sent *usage.Spending, balance *usage.Balance, now time.Time) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	s := a.share
+	if s.sending = (tokens{}); balance == nil {
+		return
+	}
+	if sent.Requests.PerSecond != 0 {
+		a.allowance.requests = bucket{tokens: balance.Requests - float64(s.spent.requests), filled: now.UnixNano()}
+	}
+	if sent.Messages.PerSecond != 0 {
+		a.allowance.messages = bucket{tokens: balance.Messages - float64(s.spent.messages), filled: now.UnixNano()}
+	}
+	if a.allowance.month.end == sent.MonthEnd {
+		a.allowance.month.used += balance.Published - sent.PublishedBefore - sent.Published
+		s.counted = month{used: balance.Published, end: sent.MonthEnd}
+	}
+	s.parked, s.elsewhere, s.answered = sent.Parked, balance.ParkedElsewhere, now
+}
