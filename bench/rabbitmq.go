@@ -110,11 +110,13 @@ func (s *session) raceReads(t *topology, p policy, broker *testrabbit.Broker, th
 	if err != nil {
 		return err
 	}
-	cold, err := gate.listsAfterChanges(t)
-	if err != nil {
+	changed, changedErr := gate.firstLists(t, gate.addQueue)
+	cold, coldErr := gate.firstLists(t, gate.hideQueue)
+	if err := errors.Join(changedErr, coldErr); err != nil {
 		return err
 	}
 	s.timesFaster("list of 10,000 queues, "+p.name, theirs.list, ours.list, 100)
+	s.timesFaster("first list of a topology, "+p.name, theirs.list, changed, 10)
 	s.timesFaster("first list of a revision, "+p.name, theirs.list, cold, 10)
 	for i, pair := range [][2][]float64{{ours.queue, theirs.queue}, {ours.overview, theirs.overview}} {
 		s.report.Add(report.Row{
@@ -125,14 +127,25 @@ func (s *session) raceReads(t *topology, p policy, broker *testrabbit.Broker, th
 	return nil
 }
 
-// listsAfterChanges times the first list after each of some changes to the
-// grants, which is the worst case: nothing is remembered.
-func (m *mqgate) listsAfterChanges(t *topology) (millis []float64, err error) {
-	for _, queue := range t.queues[hiddenTeams+1:][:5] {
-		if err := m.appendTo("policies/grants.csv", "p, user:reader, vhost:/, queue:"+queue+", read, deny\n"); err != nil {
-			return nil, err
-		}
-		if err := sendUntilGood(m.address, reader.get("/api/queues/%2F/"+queue, &load.Want{Statuses: []int{404}})); err != nil {
+// addQueue changes the topology.
+func (m *mqgate) addQueue(t *topology, _ int) error {
+	_, err := sendOnce(m.address, (&topology{queues: []string{t.word(12)}}).upload(administrator))
+	return err
+}
+
+// hideQueue changes the grants, which is the worst case: nothing is remembered.
+func (m *mqgate) hideQueue(t *topology, round int) error {
+	queue := t.queues[hiddenTeams+1+round]
+	if err := m.appendTo("policies/grants.csv", "p, user:reader, vhost:/, queue:"+queue+", read, deny\n"); err != nil {
+		return err
+	}
+	return sendUntilGood(m.address, reader.get("/api/queues/%2F/"+queue, &load.Want{Statuses: []int{404}}))
+}
+
+// firstLists times the first list after each of a few changes.
+func (m *mqgate) firstLists(t *topology, change func(t *topology, round int) error) (millis []float64, err error) {
+	for round := range 3 {
+		if err := change(t, round); err != nil {
 			return nil, err
 		}
 		took, err := sendOnce(m.address, t.list(reader))

@@ -205,6 +205,23 @@ func TestARememberedDecisionAllocatesNothing(t *testing.T) {
 	}
 }
 
+func TestAListOutlivesItsSecondUntilARuleOnTheTimeChangesItsMind(t *testing.T) {
+	state := newState(t, custom(`deny contains "closed" if { input.action == "read"; time.clock(time.now_ns())[0] >= 18 }`))
+	catalog := engine.NewCatalog(map[string][]engine.Row{"queues": {{Vhost: "prod", Kind: input.Queue, Name: "a"}}})
+	viewAfter := func(wait time.Duration) *engine.View {
+		q := getQueue(state, "alice", "")
+		q.Time, q.Objects, q.Lists = noon.Add(wait), nil, []engine.List{{Catalog: catalog, Of: "queues"}}
+		state.Decide(q)
+		return q.Lists[0].View
+	}
+	if first := viewAfter(0); len(first.Shown) != 1 || viewAfter(time.Hour) != first {
+		t.Error("want the same view, with its row, an hour later")
+	}
+	if evening := viewAfter(6 * time.Hour); len(evening.Shown) != 0 {
+		t.Error("the row still shows in the evening")
+	}
+}
+
 func listQueues(state *engine.State, userName string, names ...string) ([]string, *engine.Decision) {
 	var rows []engine.Row
 	for _, name := range names {

@@ -1,7 +1,8 @@
 package engine
 
 import (
-	"net/netip"
+	"context"
+	"errors"
 	"strings"
 
 	"github.com/maypok86/otter/v2"
@@ -33,14 +34,15 @@ type View struct {
 }
 
 type viewKey struct {
-	catalog uint64
-	of      string
-	caller  *caller
-	route   *Route
-	vhost   string
-	// These two are zero unless the policy reads them.
-	address netip.Addr
-	second  int64
+	catalog    uint64
+	of         string
+	caller     *caller
+	route      *Route
+	vhost      string
+	effects    input.Effects
+	routingKey string
+	// moment is what the policy makes of the address and the time.
+	moment string
 }
 
 const viewCacheBytes = 32 << 20
@@ -49,7 +51,7 @@ func newViewCache() *otter.Cache[viewKey, *View] {
 	return otter.Must(&otter.Options[viewKey, *View]{
 		MaximumWeight: viewCacheBytes,
 		Weigher: func(key viewKey, view *View) uint32 {
-			return uint32(1024 + len(key.vhost) + 4*cap(view.Shown))
+			return uint32(1024 + len(key.vhost) + len(key.moment) + 4*cap(view.Shown))
 		},
 		Executor: func(upkeep func()) { upkeep() },
 	})
@@ -58,19 +60,18 @@ func newViewCache() *otter.Cache[viewKey, *View] {
 // filter gives a list its view. It returns the request's decision, which turns
 // into a refusal if the rows could not be decided.
 func (s *State) filter(q *Question, list *List, allowed *Decision) *Decision {
-	key, remember := s.viewKey(q, list), list.Only == nil
-	if list.View = nil; remember {
-		list.View, _ = s.views.GetIfPresent(key)
+	load := func(context.Context, viewKey) (*View, error) { return s.newView(q, list, allowed.verdict.Unfiltered) }
+	var err error
+	if list.Only == nil {
+		// Requests that miss at the same time share one pass over the rows.
+		list.View, err = s.views.Get(context.Background(), s.viewKey(q, list), otter.LoaderFunc[viewKey, *View](load))
+	} else {
+		list.View, err = load(context.Background(), viewKey{})
 	}
-	if list.View == nil {
-		view, refusal := s.newView(q, list, allowed.verdict.Unfiltered)
-		if refusal != nil {
-			return refusal
-		}
-		if list.View = view; remember {
-			key.vhost = strings.Clone(key.vhost)
-			s.views.Set(key, view)
-		}
+	if undecided, ok := errors.AsType[undecidedRow](err); ok {
+		return undecided.Decision
+	} else if err != nil {
+		return fault("the list could not be filtered: " + err.Error())
 	}
 	if list.View.failure != nil {
 		return allowed.with(list.View.failure)
@@ -79,17 +80,16 @@ func (s *State) filter(q *Question, list *List, allowed *Decision) *Decision {
 }
 
 func (s *State) viewKey(q *Question, list *List) viewKey {
-	key := viewKey{catalog: list.Catalog.id, of: list.Of, caller: q.scratch.caller, route: q.Route, vhost: q.Vhost}
-	if s.Revision.ReadsAddress(q.Route.Surface) {
-		key.address = q.ClientIP
-	}
-	if s.Revision.ReadsClock(q.Route.Surface) {
-		key.second = q.Time.Unix()
-	}
-	return key
+	moment := s.Revision.rules.Moment(s.facts(q))
+	return viewKey{list.Catalog.id, list.Of, q.scratch.caller, q.Route, strings.Clone(q.Vhost), q.Effects, strings.Clone(q.RoutingKey), moment}
 }
 
-func (s *State) newView(q *Question, list *List, unfiltered bool) (view *View, refusal *Decision) {
+// undecidedRow ends the filtering of a list with a row's refusal.
+type undecidedRow struct{ *Decision }
+
+func (undecidedRow) Error() string { return "a row could not be decided" }
+
+func (s *State) newView(q *Question, list *List, unfiltered bool) (view *View, err error) {
 	rows, asked := list.Catalog.rows[list.Of], list.Only
 	if asked == nil {
 		from, to := span(rows, q.Vhost)
@@ -107,7 +107,7 @@ func (s *State) newView(q *Question, list *List, unfiltered bool) (view *View, r
 		case decision.Allow:
 			view.Shown = append(view.Shown, index)
 		case decision.gaveUp():
-			return nil, decision
+			return nil, undecidedRow{decision}
 		case decision.Refusal == PolicyError && view.failure == nil:
 			view.failure = decision
 		}

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"iter"
+	"math/bits"
 	"strings"
 
 	"github.com/open-policy-agent/opa/v1/ast"
@@ -130,17 +131,30 @@ func (s fieldSet) document(f *Facts) *ast.Term {
 	if f.Action == "" {
 		s &^= objectFields
 	}
-	root := ast.NewObject()
-	parentName, parent := "", root
-	for field := range s.all() {
-		if field.parent != parentName {
-			parentName, parent = field.parent, root
-			if parentName != "" {
-				parent = ast.NewObject()
-				root.Insert(ast.StringTerm(parentName), ast.NewTerm(parent))
-			}
+	var rootItems, groupItems [len(fields)][2]*ast.Term
+	root, group := rootItems[:0], groupItems[:0]
+	for ; s != 0; s &= s - 1 {
+		i := bits.TrailingZeros32(uint32(s))
+		item := ast.Item(fieldKeys[i].name, fields[i].value(f))
+		if fields[i].parent == "" {
+			root = append(root, item)
+			continue
 		}
-		parent.Insert(ast.StringTerm(field.name), field.value(f))
+		// A parent's fields stand together, so its last one closes it.
+		if group = append(group, item); s&(s-1)&fieldKeys[i].siblings == 0 {
+			root, group = append(root, ast.Item(fieldKeys[i].parent, ast.ObjectTerm(group...))), group[:0]
+		}
 	}
-	return ast.NewTerm(root)
+	return ast.ObjectTerm(root...)
 }
+
+// fieldKeys has, for each of fields, what building a document needs again and again.
+var fieldKeys = func() (keys [len(fields)]struct {
+	parent, name *ast.Term
+	siblings     fieldSet
+}) {
+	for i, field := range fields {
+		keys[i].parent, keys[i].name, keys[i].siblings = ast.StringTerm(field.parent), ast.StringTerm(field.name), fieldsUnder(field.parent)
+	}
+	return keys
+}()

@@ -7,6 +7,7 @@ import (
 	"github.com/open-policy-agent/opa/v1/topdown"
 
 	"github.com/mqgate/mqgate/domain/source"
+	"github.com/mqgate/mqgate/engine/internal/memo"
 )
 
 // objection is a reason that a custom rule gave.
@@ -15,6 +16,13 @@ type objection struct {
 	// written is the reason as Rego writes it, which tells any two values apart.
 	written  string
 	position source.Position
+}
+
+func appendObjections(key memo.Key, objections []objection) memo.Key {
+	for _, objection := range objections {
+		key = key.Text(objection.written).Text(objection.position.File).Number(objection.position.Line)
+	}
+	return key
 }
 
 // collect adds a group's objections to the facts.

@@ -38,10 +38,7 @@ type Verdict struct {
 // verdict answers a decision query, with the facts' objections standing in for
 // the custom rules if fillIn is set.
 func (p *Policy) verdict(query *query, f *Facts, fillIn bool) *Verdict {
-	key := query.key(f)
-	for _, objection := range f.objections {
-		key = key.Text(objection.written).Text(objection.position.File).Number(objection.position.Line)
-	}
+	key := appendObjections(query.key(f), f.objections)
 	f.key = key
 	verdict, found := p.verdicts.Get(key)
 	if !found {
