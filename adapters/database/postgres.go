@@ -74,7 +74,7 @@ func connectPostgres(ctx context.Context, url string, prepare schemaStep) (*sql.
 // goose's own lock leaves out.
 func migrateInTurn(ctx context.Context, db *sql.DB, dialect goose.Dialect) error {
 	return InTransaction(ctx, db, func(turn *sql.Tx) error {
-		lock := fmt.Sprintf(`SET LOCAL idle_in_transaction_session_timeout = '10min'; SELECT pg_advisory_xact_lock(%d)`, migrationLock) //nolint:gosec // a constant
+		lock := fmt.Sprintf(`SET LOCAL idle_in_transaction_session_timeout = '10min'; SELECT pg_advisory_xact_lock(%d)`, migrationLock)
 		if _, err := turn.ExecContext(ctx, lock); err != nil {
 			return err
 		}

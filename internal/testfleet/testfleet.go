@@ -8,7 +8,7 @@ import (
 )
 
 // Password is that of both servers.
-const Password = "testfleet-store-password" //nolint:gosec // of servers that live for one test
+const Password = "testfleet-store-password"
 
 // Stores are what a fleet runs on. They do not outlive the program, however that ends.
 type Stores struct {
