@@ -61,6 +61,7 @@ func (s *session) raceFleet(name string, rates *strings.Replacer) error {
 	}
 
 	w := newWorld(usualSize, fixedSeed)
+	upstream.host(w)
 	files, err := w.policyFiles(shippedPolicy)
 	if err != nil {
 		return err
