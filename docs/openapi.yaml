@@ -214,6 +214,9 @@ paths:
       parameters:
         - {$ref: "#/components/parameters/ForwardedMethod"}
         - {name: X-Forwarded-Uri, in: header, required: true, schema: {type: string}, example: /api/queues/prod}
+        - {name: X-Forwarded-Host, in: header, schema: {type: string}}
+        - {name: Origin, in: header, schema: {type: string}}
+        - {name: Sec-Fetch-Site, in: header, schema: {type: string}}
         - {$ref: "#/components/parameters/ForwardedFor"}
       responses:
         "200": {description: Allowed}

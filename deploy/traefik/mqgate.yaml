@@ -29,7 +29,7 @@ http:
         address: http://127.0.0.1:8181/v1/forward-auth/management
         trustForwardHeader: false
         maxResponseBodySize: 65536
-        authRequestHeaders: [Authorization, X-Mqgate-Authorization, Traceparent]
+        authRequestHeaders: [Authorization, X-Mqgate-Authorization, Traceparent, Origin, Sec-Fetch-Site]
     to-queen:
       headers:
         customRequestHeaders:

@@ -7,7 +7,11 @@ import (
 	"github.com/mqgate/mqgate/internal/testgate"
 )
 
-const popMail = "/api/v1/pop/queue/mail"
+const (
+	popMail        = "/api/v1/pop/queue/mail"
+	bindMail       = "/api/bindings/prod/e/events/q/mail"
+	managementPath = "/v1/forward-auth/management"
+)
 
 // asProxy returns a client that asks about a request as a proxy does.
 func asProxy(admin testgate.Client, authorization, method, target string) testgate.Client {
@@ -74,7 +78,37 @@ func TestForwardAuth(t *testing.T) {
 		push.Get(path).Expect(403, "quota_exceeded")
 	})
 
+	t.Run("changes from other sites", func(t *testing.T) {
+		bind := asProxy(w.Admin.For(t), testgate.Basic("root", password), "POST", bindMail).Header("X-Forwarded-Host", "mq.example")
+		bind.Header("Sec-Fetch-Site", "cross-site").Get(managementPath).Expect(403, "another site")
+		bind.Header("Origin", "http://other.example").Get(managementPath).Expect(403, "another site")
+		bind.Header("Origin", "http://mq.example").Get(managementPath).Expect(200)
+	})
+
 	w.wantNoFlips(t)
+
+	t.Run("rules added to the shipped files", func(t *testing.T) {
+		const file = "policies/caller.rego"
+		shipped := w.Read(file)
+		defer w.Write(file, shipped)
+		for added, want := range map[string]struct{ list, bind int }{
+			`subjects contains "night" if input.client_ip == "192.0.2.9"`:          {200, 200},
+			"anonymous if {\ninput.surface == `wire`\ninput.routing_key == `a`\n}": {200, 200},
+			`anonymous if regex.match("^s[e3]cret$", input.vhost)`:                 {403, 200},
+			`anonymous if startswith(input.routing_key, "payroll.")`:               {200, 403},
+			`anonymous if object.get(input, "vhost", "") == lower("SECRET")`:       {403, 403},
+		} {
+			if w.Write(file, strings.ReplaceAll(shipped+"\n"+added+"\n", "\n", "\r\n")); !w.Reload() {
+				t.Fatal(w.Log())
+			}
+			root := testgate.Basic("root", password)
+			list := asProxy(w.Admin.For(t), root, "GET", "/api/queues").Get(managementPath).Status
+			bind := asProxy(w.Admin.For(t), root, "POST", bindMail).Get(managementPath).Status
+			if list != want.list || bind != want.bind {
+				t.Errorf("with %s: a list got %d and a binding %d, want %+v", added, list, bind, want)
+			}
+		}
+	})
 
 	t.Run("rules on names and vhosts", func(t *testing.T) {
 		w.Write("policies/more.rego", `package mqgate.custom
@@ -97,7 +131,7 @@ deny contains "nor that" if {
 			t.Fatal(w.Log())
 		}
 		root := func(method, target string) *testgate.Reply {
-			return asProxy(w.Admin.For(t), testgate.Basic("root", password), method, target).Get("/v1/forward-auth/management")
+			return asProxy(w.Admin.For(t), testgate.Basic("root", password), method, target).Get(managementPath)
 		}
 		root("GET", "/api/queues").Expect(403, "ask for one vhost")
 		root("GET", "/api/queues/prod").Expect(200)

@@ -98,6 +98,11 @@ func TestBehindRealProxies(t *testing.T) {
 				return passed
 			})
 
+			browser := management.Header("Authorization", testgate.Basic("root", password))
+			browser.Header("Sec-Fetch-Site", "cross-site").Post(bindMail, "{}").Expect(403, "another site")
+			browser.Header("Origin", "http://other.example").Header("X-Forwarded-Host", "other.example").Post(bindMail, "{}").Expect(403, "another site")
+			browser.Header("Origin", "http://"+management.Address).Post(bindMail, "{}").Expect(200)
+
 			w.Stop()
 			if got := w.through(gateway)("Bearer "+secret("full"), "GET", popMail, ""); got.status < http.StatusInternalServerError {
 				t.Errorf("without mqgate: got %+v", got)

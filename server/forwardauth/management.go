@@ -60,6 +60,13 @@ func (s *managementSurface) describe(e *errand) error {
 	if management.AnswersItself(&e.Question) || e.Route.Partial {
 		return unserved("only mqgate's own listener answers this route")
 	}
+	header := &e.call.HTTP.Request.Header
+	if err := management.CheckSite(e.Route, header, header.Peek(fasthttp.HeaderXForwardedHost)); err != nil {
+		return err
+	}
+	if management.TakesRoutingKey(e.Route) && e.call.State.Revision.ReadsRoutingKey(e.Route.Surface) {
+		return unserved("a rule reads the routing key, and only mqgate's own listener sees that of a binding")
+	}
 	rules := slices.Concat(management.Rules(e.Route), management.Unfiltered(e.Route))
 	if e.Vhost != "" || len(rules) == 0 {
 		e.askEvery(rules, "")

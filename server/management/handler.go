@@ -63,28 +63,32 @@ func (h *handler) Authenticate() (*identity.Principal, error) {
 }
 
 func (h *handler) Describe() error {
-	if h.endpoint.changes && h.fromAnotherSite() {
-		return &engine.Rejection{Refusal: crossSite, Message: "a page of another site may not change the broker"}
-	}
-	if h.endpoint.describe == nil {
-		return nil
+	header := &h.call.HTTP.Request.Header
+	if err := CheckSite(h.call.Route, header, header.Host()); err != nil || h.endpoint.describe == nil {
+		return err
 	}
 	return h.endpoint.describe(h)
 }
 
-// fromAnotherSite spots a browser that sends its remembered login on a stranger's behalf.
-func (h *handler) fromAnotherSite() bool {
-	header := &h.call.HTTP.Request.Header
+// CheckSite rejects a change for which a browser sends its remembered login on
+// a stranger's behalf. host is the one that the browser asked for.
+func CheckSite(route *engine.Route, header *fasthttp.RequestHeader, host []byte) error {
+	if !endpoints[route.Endpoint].changes {
+		return nil
+	}
 	var protection http.CrossOriginProtection
-	return protection.Check(&http.Request{
+	if protection.Check(&http.Request{
 		Method: http.MethodPost,
-		Host:   string(header.Host()),
+		Host:   string(host),
 		URL:    &url.URL{},
 		Header: http.Header{
 			"Origin":         {string(header.Peek("Origin"))},
 			"Sec-Fetch-Site": {string(header.Peek("Sec-Fetch-Site"))},
 		},
-	}) != nil
+	}) != nil {
+		return &engine.Rejection{Refusal: crossSite, Message: "a page of another site may not change the broker"}
+	}
+	return nil
 }
 
 func (h *handler) Admit() error { return CheckNames(&h.call.Question) }
