@@ -177,6 +177,26 @@ func TestAClientThatReconnectsStays(t *testing.T) {
 	g.expectOpen(g.publisher("alice", "another", "10.0.0.1", "metrics"))
 }
 
+// A connection's name is its addresses, so a client can come back under the same one.
+func TestAClientThatReconnectsFromTheSamePortIsStillWatched(t *testing.T) {
+	g := startWatched(t, alice)
+	name := g.publisher("alice", password, "10.0.0.1", "events")
+	var row listed
+	g.locked(func() { row = g.connections[name] })
+	g.writeGrants(denyEvents)
+	g.awaitClosed(name)
+	g.locked(func() { g.connections[name] = row })
+	expect(t, "coming back", g.logIn("alice", password)+g.open("alice", "prod", "10.0.0.1")+g.use("alice", "write", "exchange", "metrics"), "allowallowallow")
+	g.expectOpen(name)
+	g.writeUsers(bob)
+	g.awaitClosed(name)
+}
+
+func TestNobodyLogsInUnderTheServiceAccountsName(t *testing.T) {
+	g := startWatched(t, user("service", ""))
+	expect(t, "the login", g.logIn("service", password), "deny")
+}
+
 func TestOtherBackendsUsersAreLeftAlone(t *testing.T) {
 	g := startWatched(t, alice+user("legacy", "")+user("service", ""))
 	g.publisher("alice", password, "10.0.0.1", "events")

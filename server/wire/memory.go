@@ -193,6 +193,16 @@ type place struct {
 
 func placeOf(c topology.Connection) place { return place{visit{c.User, c.Vhost}, c.Address} }
 
+// admitted returns when this node last let a connection in at a place, or the zero time.
+func (m *memory) admitted(p place) time.Time {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if s := m.sessions[p.visit]; s != nil {
+		return s.addresses[p.address].Admitted
+	}
+	return time.Time{}
+}
+
 // follow takes in the places that had connections at a time, and forgets what
 // no connection can be relying on.
 func (m *memory) follow(live map[place][]topology.Connection, at time.Time) {

@@ -101,10 +101,17 @@ func (r *Revoker) Close() error {
 	return r.store.save(r.memory)
 }
 
-var errNoRoom = &engine.Rejection{Refusal: engine.Unavailable, Limit: "wire_addresses", Message: "too many client addresses"}
+var (
+	errNoRoom = &engine.Rejection{Refusal: engine.Unavailable, Limit: "wire_addresses", Message: "too many client addresses"}
+	// The service account's connections are never closed, so nobody else may have its name.
+	errOwnName = &engine.Rejection{Refusal: "forbidden", Message: "the name is that of mqgate's service account"}
+)
 
 // remember notes an answer that was allowed in a state.
 func (r *Revoker) remember(state *engine.State, user *identity.User, vhost string, address netip.Addr, a answer) error {
+	if r.options.Broker != nil && user.Name == r.options.Account {
+		return errOwnName
+	}
 	now, v := time.Now(), visit{user.Name, vhost}
 	if a.About == aboutVhost && !r.memory.admit(v, address, now) && state.Revision.ReadsAddress(input.Wire) {
 		return errNoRoom

@@ -16,6 +16,8 @@ import (
 const (
 	// listingLag is how long a new connection may take to show in the broker's list.
 	listingLag = 500 * time.Millisecond
+	// closingLimit is how long a connection may take to go, before it is judged again.
+	closingLimit = 30 * time.Second
 	// closingWorkers is how many connections are being closed at a time.
 	closingWorkers = 16
 
@@ -33,8 +35,8 @@ type sweeper struct {
 	own        []string
 	// consumers has the queues of each connection.
 	consumers map[string][]string
-	// closed are the connections that were told to go, and are still listed.
-	closed map[string]bool
+	// closed has when each connection was told to go, while it is still listed.
+	closed map[string]time.Time
 }
 
 // sweep judges again what each connection may be relying on.
@@ -95,10 +97,11 @@ func (s *sweeper) list(ctx context.Context, state *engine.State) (map[place][]to
 	if err != nil {
 		return nil, err
 	}
-	live, closing := map[place][]topology.Connection{}, map[string]bool{}
+	live, closing := map[place][]topology.Connection{}, map[string]time.Time{}
 	for _, c := range connections {
-		if s.closed[c.Name] {
-			closing[c.Name] = true
+		// A client that comes back from the same port has the same name.
+		if told, found := s.closed[c.Name]; found && time.Since(told) < closingLimit && s.memory.admitted(placeOf(c)).Before(told) {
+			closing[c.Name] = told
 		} else if s.answersFor(state, c.User) {
 			live[placeOf(c)] = append(live[placeOf(c)], c)
 		}
@@ -127,7 +130,7 @@ func (s *sweeper) answersFor(state *engine.State, name string) bool {
 func (s *sweeper) close(ctx context.Context, r *review) error {
 	var closing errgroup.Group
 	closing.SetLimit(closingWorkers)
-	failures := make([]error, len(r.verdicts))
+	failures, told := make([]error, len(r.verdicts)), time.Now()
 	for i, v := range r.verdicts {
 		closing.Go(func() error {
 			failures[i] = s.options.Broker.Disconnect(ctx, v.connection.Name, closeReason)
@@ -137,7 +140,8 @@ func (s *sweeper) close(ctx context.Context, r *review) error {
 	err := closing.Wait()
 	for i, v := range r.verdicts {
 		if failures[i] == nil {
-			s.closed[v.connection.Name] = true
+			s.closed[v.connection.Name] = told
+			delete(s.consumers, v.connection.Name)
 			s.record(ctx, r, v)
 		}
 	}
