@@ -129,3 +129,11 @@ func TestEachWriterSeesItsOwnWriteAtOnce(t *testing.T) {
 	}
 	writers.Wait()
 }
+
+func TestRuleOnTheRoutingKeyBindsAnExchangeThatIsNotKnownYet(t *testing.T) {
+	g := startFilled(t, setup{users: alice})
+	g.save("custom.rego", "package mqgate.custom\n\ndeny contains \"too wide\" if input.routing_key == \"#\"\n")
+	const target = "/api/bindings/test/e/brand-new/q/scratch"
+	g.as("root").Do("POST", target, `{"routing_key":"#"}`).Expect(401, accessRefused)
+	g.as("root").Do("POST", target, `{"routing_key":"a"}`).Expect(404)
+}

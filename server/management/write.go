@@ -71,8 +71,8 @@ func (h *handler) readBinding() (err error) {
 		return definitions.ParseBinding(body, h.ends())
 	})
 	for _, binding := range h.declared.Bindings {
-		// RabbitMQ asks the same on the wire.
-		if source := h.snapshot.Exchange(binding.Vhost, binding.Source); source != nil && source.Type == "topic" {
+		// RabbitMQ asks the same on the wire. It may have an exchange that the snapshot lacks yet.
+		if source := h.snapshot.Exchange(binding.Vhost, binding.Source); source == nil || source.Type == "topic" {
 			h.call.RoutingKey = binding.RoutingKey
 		}
 	}
