@@ -172,7 +172,8 @@ func (s *session) raceJQ(w *world, dir, logDir string) error {
 		theirCost, ourCost := micros(jq.CPU)/records, micros(ours.CPU)/searchedRecords
 		s.report.Add(report.Row{
 			Name: "audit " + args[1], Rounds: []float64{theirCost / ourCost}, Target: report.AtLeast(10),
-			Detail: fmt.Sprintf("jq %.1f µs | mqgate %.2f µs", theirCost, ourCost),
+			Detail: fmt.Sprintf("jq %.1f µs | mqgate %.2f µs, %.1f s for all, %.1fx by the clock", theirCost, ourCost,
+				ours.Elapsed.Seconds(), jq.Elapsed.Seconds()/records/(ours.Elapsed.Seconds()/searchedRecords)),
 		})
 		s.report.Add(report.Row{Name: "its peak memory", Rounds: []float64{float64(ours.PeakBytes) / (1 << 20)}, Unit: " MiB", Target: report.AtMost(200)})
 	}

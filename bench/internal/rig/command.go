@@ -13,9 +13,9 @@ import (
 
 // Finished is what a command did.
 type Finished struct {
-	Output    []byte
-	CPU       time.Duration
-	PeakBytes int
+	Output       []byte
+	CPU, Elapsed time.Duration
+	PeakBytes    int
 }
 
 var peakLine = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
@@ -28,7 +28,7 @@ func Command(dir string, stdin io.Reader, program string, args ...string) (Finis
 	if err := command.Start(); err != nil {
 		return Finished{}, err
 	}
-	ended := make(chan error, 1)
+	start, ended := time.Now(), make(chan error, 1)
 	go func() { ended <- command.Wait() }()
 	// The peak that wait reports would include this process's own, from before the exec.
 	for peak := 0; ; {
@@ -41,7 +41,7 @@ func Command(dir string, stdin io.Reader, program string, args ...string) (Finis
 			if err != nil {
 				return Finished{}, fmt.Errorf("%s: %w\n%.1000s%.1000s", command, err, &stdout, &stderr)
 			}
-			return Finished{stdout.Bytes(), command.ProcessState.UserTime() + command.ProcessState.SystemTime(), peak << 10}, nil
+			return Finished{stdout.Bytes(), command.ProcessState.UserTime() + command.ProcessState.SystemTime(), time.Since(start), peak << 10}, nil
 		case <-time.After(20 * time.Millisecond):
 		}
 	}
