@@ -21,7 +21,7 @@ run: build
 	@exec bin/demo
 
 test:
-	go test -shuffle=on ./...
+	go test -p 4 -shuffle=on ./...
 
 test-race:
 	go test -race -short -shuffle=on $(RACE_PACKAGES)

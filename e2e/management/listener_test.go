@@ -87,8 +87,13 @@ func TestClientCertificateLogsNobodyIn(t *testing.T) {
 
 func TestBrokerThatCannotOpenGives503ToAll(t *testing.T) {
 	g := prepare(t, setup{on: embedded, users: root, files: testgate.Files{"data/mqgate.db": strings.Repeat("not a database ", 100)}})
-	g.Start()
+	g.StartUntil("/healthz")
 	g.AwaitLog("the management API has no broker")
+	testgate.Eventually(t, "the management listener is bound", func() bool {
+		_, err := g.Management.Try("GET", "/", "")
+		return err == nil
+	})
+	g.Admin.Get("/readyz").Expect(503)
 	for _, client := range []testgate.Client{g.Management, g.as("root")} {
 		for _, target := range []string{"/api/overview", "/nowhere"} {
 			expectEqual(t, target, client.Get(target).Expect(503).Body, `{"error":"service_unavailable","reason":"broker not ready"}`)

@@ -114,9 +114,11 @@ func everyMetric(t *testing.T) string {
 	_, tenants := gateway(t)
 	ca := testgate.NewCA(t)
 	certificate := ca.Issue("gate")
-	gate := testgate.New(t, "[tls]\nmode = 'tls'\ncert = 'cert.pem'\nkey = 'key.pem'\n"+tenants, testgate.Files{"cert.pem": certificate.Cert, "key.pem": certificate.Key})
+	gate := testgate.New(t, "shadow_policy_dir = 'policies'\n[tls]\nmode = 'tls'\ncert = 'cert.pem'\nkey = 'key.pem'\n"+tenants,
+		testgate.Policy(t), testgate.Files{"cert.pem": certificate.Cert, "key.pem": certificate.Key})
 	gate.UseTLS(ca.ClientTLS())
 	gate.Start()
+	gate.AwaitLog("shadowing")
 	gate.Metrics()
 	return gate.Metrics()
 }
