@@ -50,6 +50,7 @@ func TestLoadNamesCauseAndPlace(t *testing.T) {
 		"empty file":         {shipped(engine.Files{"new.rego": ""}), "new.rego: empty module"},
 		"unknown field":      {custom(`deny contains "x" if "a" in input.principal.tag`), "custom.rego:3: undefined ref: input.principal.tag: want one of"},
 		"impossible value":   {custom(`deny contains "x" if input.action == "reed"`), `custom.rego:3: input.action is never "reed"`},
+		"impossible member":  {custom(`deny contains "x" if input.action in {"write", "reed"}`), `custom.rego:3: input.action is never "reed"`},
 		"unused variable":    {custom("deny contains \"x\" if {\n\tunused := 1\n}"), "custom.rego:4: assigned var unused unused"},
 		"network":            {custom(`deny contains "x" if http.send({"method": "GET", "url": ""})`), "custom.rego:3: unsafe built-in function calls in expression: http.send"},
 		"randomness":         {custom(`deny contains "x" if rand.intn("a", 2) == 1`), "rand.intn: it could answer differently"},

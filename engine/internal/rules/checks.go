@@ -108,19 +108,40 @@ func checkLiterals(modules map[string]*ast.Module) error {
 	var faults []error
 	for _, name := range slices.Sorted(maps.Keys(modules)) {
 		ast.WalkExprs(modules[name], func(expr *ast.Expr) bool {
-			ref, literal, ok := comparison(expr)
-			if !ok || !ref.HasPrefix(ast.InputRootRef) {
+			ref, literals := testedAgainst(expr)
+			if len(literals) == 0 || !ref.HasPrefix(ast.InputRootRef) {
 				return false
 			}
 			node := schema
 			for _, key := range constantPath(ref) {
 				node = node.Properties[key]
 			}
-			if node.Enum != nil && !slices.Contains(node.Enum, literal) {
-				faults = append(faults, positionOf(expr.Location).Errorf("%s is never %q: want one of %q", ref, literal, node.Enum))
+			for _, literal := range literals {
+				if node.Enum != nil && !slices.Contains(node.Enum, literal) {
+					faults = append(faults, positionOf(expr.Location).Errorf("%s is never %q: want one of %q", ref, literal, node.Enum))
+				}
 			}
 			return false
 		})
 	}
 	return errors.Join(faults...)
+}
+
+// testedAgainst returns the reference and the strings of `ref == "a"` or `ref in {"a", "b"}`.
+func testedAgainst(expr *ast.Expr) (ref ast.Ref, literals []string) {
+	if ref, literal, ok := comparison(expr); ok {
+		return ref, []string{literal}
+	}
+	if !expr.IsCall() || !expr.Operator().Equal(ast.Member.Ref()) {
+		return nil, nil
+	}
+	ref, isRef := expr.Operand(0).Value.(ast.Ref)
+	if collection, ok := expr.Operand(1).Value.(interface{ Foreach(func(*ast.Term)) }); ok && isRef {
+		collection.Foreach(func(member *ast.Term) {
+			if literal, ok := member.Value.(ast.String); ok {
+				literals = append(literals, string(literal))
+			}
+		})
+	}
+	return ref, literals
 }
