@@ -6,7 +6,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 FUZZTIME ?= 10s
 
 # The packages whose goroutines share state.
-RACE_PACKAGES = ./engine/... ./server/... ./adapters/... ./e2e/serving/...
+RACE_PACKAGES = ./engine ./engine/audit ./engine/internal/... ./server/... ./adapters/... ./e2e/serving/...
 
 # The packages that have tests with the tag `real`.
 REAL_PACKAGES = $(shell grep -rlE --include='*_test.go' '^//go:build (.* )?real\b' . | xargs -n1 dirname | sort -u)
