@@ -3,6 +3,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -87,21 +88,24 @@ func (c *runCommand) Run() (err error) {
 		return err
 	}
 	defer s.rig.Close()
-	// Ctrl-C reaches the servers too, which fails the suite and so cleans up.
-	signal.Notify(make(chan os.Signal, 1), os.Interrupt)
+	// Ctrl-C reaches the servers too, which ends the suite; the rig is then cleaned up.
+	interrupted := make(chan os.Signal, 1)
+	signal.Notify(interrupted, os.Interrupt)
 
+	var failures []error
 	for _, suite := range suites() {
-		if len(c.Suites) > 0 && !slices.Contains(c.Suites, suite.name) {
+		if len(interrupted) > 0 || len(c.Suites) > 0 && !slices.Contains(c.Suites, suite.name) {
 			continue
 		}
 		if err := rig.Pin(suite.load); err != nil {
 			return err
 		}
 		if err := suite.run(s); err != nil {
-			return fmt.Errorf("%s: %w", suite.name, err)
+			s.report.Section("%s failed: %v", suite.name, err)
+			failures = append(failures, fmt.Errorf("%s: %w", suite.name, err))
 		}
 		s.rig.Clear()
 	}
 	s.report.Close()
-	return nil
+	return errors.Join(failures...)
 }
