@@ -3,6 +3,10 @@
 
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
+# A cache shared between checkouts returns findings under another checkout's
+# paths, which the exclusions do not match.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/golangci-cache
+
 FUZZTIME ?= 10s
 
 # The packages whose goroutines share state.
