@@ -32,14 +32,6 @@ var (
 	incidental = regexp.MustCompile(`management\.rego:\d+|grants\.csv:\d+| +`)
 )
 
-func page(t *testing.T, name string) string {
-	text, err := os.ReadFile(filepath.Join(testgate.Root(t), "docs", name))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(text)
-}
-
 // follow does what a page says: it runs commands, finds each line of their
 // printed output, saves files, and hands settings to configure.
 func follow(t *testing.T, gate *testgate.Gate, text string, configure func(title, settings string)) (transcript string) {
@@ -73,7 +65,7 @@ func TestAnEngineerShipsARule(t *testing.T) {
 	as(gate, "bob").Get("/api/queues/prod").Expect(200)
 	host := httptest.NewServer(http.FileServer(http.Dir(gate.Path("public"))))
 	defer host.Close()
-	follow(t, gate, strings.Replace(page(t, "ship-a-rule.md"), "https://policies.example.com", host.URL, 1), func(title, settings string) {
+	follow(t, gate, strings.Replace(testgate.ProjectFile(t, "docs/ship-a-rule.md"), "https://policies.example.com", host.URL, 1), func(title, settings string) {
 		if title == "bundle" {
 			gate.Stop()
 			gate.Configure(office + settings)
@@ -118,7 +110,7 @@ func TestAnAuditorInvestigates(t *testing.T) {
 	transcript := follow(t, gate, strings.NewReplacer(
 		"2027-01-05T14:00:00Z", tuesday.Format(time.RFC3339), "42-9f3c1b7e5d20-1734", id,
 		"2027-01-05", tuesday.AddDate(0, 0, -1).Format(time.DateOnly), "2027-01-06", tuesday.AddDate(0, 0, 2).Format(time.DateOnly),
-	).Replace(page(t, "investigate.md")), nil)
+	).Replace(testgate.ProjectFile(t, "docs/investigate.md")), nil)
 	if strings.Count(transcript, id) < 2 || !strings.Contains(gate.Read("payroll.csv"), id) {
 		t.Errorf("bob's request is missing:\n%s", transcript)
 	}

@@ -23,7 +23,7 @@ func TestTheStockOPATestsInspectsAndVerifies(t *testing.T) {
 	shell(t, gate, "mkdir public && mqgate policy keygen signing.key && mqgate policy keygen other.key")
 	built := decode[struct{ Revision string }](t, run(t, gate, 0, "policy", "build", "--key", "signing.key", "-o", "public/bundle.tar.gz", "--json"))
 
-	_, commands, _ := strings.Cut(page(t, "ship-a-rule.md"), "```shell\n")
+	_, commands, _ := strings.Cut(testgate.ProjectFile(t, "docs/ship-a-rule.md"), "```shell\n")
 	commands, _, _ = strings.Cut(commands, "\n```")
 	lines := append(strings.Split(commands, "\n"), "opa test policies", "opa inspect policies")
 	runOPA := func(line string) string { return shell(t, gate, "'"+opa+"'"+strings.TrimPrefix(line, "opa")) }

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mqgate/mqgate/internal/standin"
 	"github.com/mqgate/mqgate/internal/testgate"
 )
 
@@ -26,11 +25,7 @@ type world struct {
 func pick[T any](w *world, choices ...T) T { return choices[w.IntN(len(choices))] }
 
 func newWorld(t *testing.T, seed uint64) *world {
-	broker, err := standin.Start("127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { broker.Close() })
+	broker := testgate.StartQueen(t)
 	w := &world{Rand: rand.New(rand.NewPCG(seed, 0)), upstream: broker.URL}
 	w.Gate = testgate.Start(t, w.config(), testgate.Policy(t), policyIn(t, "candidate"))
 	for _, vhost := range vhosts {

@@ -4,7 +4,6 @@ package audit
 import (
 	"encoding/json"
 	"flag"
-	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"os"
@@ -29,44 +28,16 @@ const (
 
 func start(t *testing.T, settings string) (*testgate.Gate, *standin.Broker) {
 	t.Helper()
-	broker, err := standin.Start("127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(broker.Close)
-	return testgate.Start(t, fmt.Sprintf(`
-		[audit]
-		%s
-		[gateway]
-		enable = true
-		upstream = %q
-		[plans.pro]
-		[[tenants]]
-		name = "acme"
-		id = "3f0e8a52-6d1c-4b7e-9a40-0c5d2e7b9f11"
-		plan = "pro"
-		[[keys]]
-		name = "acme-reader"
-		tenant = "acme"
-		sha256 = %q
-		scopes = ["consume"]`, settings, broker.URL, testgate.KeyHash(apiKey))), broker
-}
-
-func run(t *testing.T, gate *testgate.Gate, args ...string) string {
-	t.Helper()
-	result := gate.Run(args...)
-	if result.Code != 0 {
-		t.Fatalf("%v: %+v", args, result)
-	}
-	return result.Stdout
+	broker := testgate.StartQueen(t)
+	return testgate.Start(t, testgate.OneReader(broker.URL, apiKey)+"[audit]\n"+settings+"\n"), broker
 }
 
 // wantRecorded verifies the log, and looks in it for each id that a client saw.
 func wantRecorded(t *testing.T, gate *testgate.Gate, ids []string) {
 	t.Helper()
-	run(t, gate, "audit", "verify")
+	gate.Output("audit", "verify")
 	recorded := map[string]bool{}
-	for line := range strings.Lines(run(t, gate, "audit", "query", "--json", "--principal", "key:acme-reader")) {
+	for line := range strings.Lines(gate.Output("audit", "query", "--json", "--principal", "key:acme-reader")) {
 		var record struct{ ID string }
 		if err := json.Unmarshal([]byte(line), &record); err != nil {
 			t.Fatal(err)
@@ -122,14 +93,11 @@ func TestTheManualsCommandsWorkBesideARunningServer(t *testing.T) {
 	gate, _ := start(t, "")
 	gate.Gateway.Bearer(apiKey).Get(popPath)
 	gate.Gateway.Bearer("qk_wrong").Get(popPath).Expect(http.StatusUnauthorized)
-	manual, err := os.ReadFile("../../docs/audit.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	examples := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllSubmatch(manual, -1)
+	manual := testgate.ProjectFile(t, "docs/audit.md")
+	examples := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(manual, -1)
 	script := `mqgate() { "$MQGATE" "$@"; }` + "\n"
 	for _, example := range examples {
-		script += string(example[1])
+		script += example[1]
 	}
 	shell := exec.CommandContext(t.Context(), "sh", "-e")
 	shell.Dir, shell.Env, shell.Stdin = gate.Dir, append(os.Environ(), "MQGATE="+testgate.Binary(t)), strings.NewReader(script)
@@ -137,7 +105,7 @@ func TestTheManualsCommandsWorkBesideARunningServer(t *testing.T) {
 	if err != nil || !strings.Contains(string(out), "The audit log is whole") || !strings.Contains(string(out), "refused") {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	if all := run(t, gate, "audit", "query", "--type", "all", "--json"); strings.Contains(all, "qk_") {
+	if all := gate.Output("audit", "query", "--type", "all", "--json"); strings.Contains(all, "qk_") {
 		t.Errorf("a key is in the log:\n%s", all)
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mqgate/mqgate/internal/standin"
 	"github.com/mqgate/mqgate/internal/testgate"
 )
 
@@ -94,11 +93,7 @@ type site struct {
 
 func newSite(t *testing.T) *site {
 	t.Helper()
-	broker, err := standin.Start("127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(broker.Close)
+	broker := testgate.StartQueen(t)
 	candidate := testgate.Files{"candidate/orders.rego": "package mqgate.custom\n\ndeny contains \"orders are closed\" if input.resource.name == \"orders\"\n"}
 	for name, text := range testgate.Policy(t) {
 		candidate[strings.Replace(name, "policies/", "candidate/", 1)] = text

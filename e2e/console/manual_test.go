@@ -2,8 +2,6 @@ package console_test
 
 import (
 	"net/http"
-	"os"
-	"path/filepath"
 	"regexp"
 	"testing"
 
@@ -12,13 +10,10 @@ import (
 
 func TestTheManualsLoginsOpenTheConsole(t *testing.T) {
 	t.Parallel()
-	manual, err := os.ReadFile(filepath.Join(testgate.Root(t), "docs", "console.md"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	manual := testgate.ProjectFile(t, "docs/console.md")
 	const secret, signOn = "0123456789abcdef0123456789abcdef", "[admin.token]\nissuer = \"sso\"\naudience = \"console\"\nsecret = "
-	example := regexp.MustCompile("(?s)```toml\n(.*?)```").FindSubmatch(manual)[1]
-	gate := testgate.Start(t, string(example)+signOn+`"`+secret+`"`, testgate.Files{"audra.password": "audra-password\n"})
+	example := regexp.MustCompile("(?s)```toml\n(.*?)```").FindStringSubmatch(manual)[1]
+	gate := testgate.Start(t, example+signOn+`"`+secret+`"`, testgate.Files{"audra.password": "audra-password\n"})
 	gate.Admin.Basic("audra", "audra-password").Get("/console/decisions").Expect(ok, "admin:audra")
 
 	token := func(tag string) string {

@@ -19,7 +19,7 @@ import (
 )
 
 func TestTheManual(t *testing.T) {
-	page := readProjectFile(t, "docs/decisions.md")
+	page := testgate.ProjectFile(t, "docs/decisions.md")
 	gate := testgate.Start(t, regexp.MustCompile("(?s)```toml\n(.*?)```").FindStringSubmatch(page)[1])
 	examples := regexp.MustCompile(`(?s)curl -u (\w+):(\S+) http://[^/]+(\S+) --json '(.*?)'\n# ([^\n]*)`).FindAllStringSubmatch(page, -1)
 	if len(examples) != strings.Count(page, "curl ") {
@@ -68,7 +68,7 @@ func wantMatch(t *testing.T, what string, value any, schema node) {
 	t.Helper()
 	// The value is wrapped because the built-in would parse a bare string as JSON.
 	input := node{"value": node{"it": value}, "schema": node{"properties": node{"it": schema}}}
-	results := must(rego.New(rego.Query("json.match_schema(input.value, input.schema)"), rego.Input(input), rego.StrictBuiltinErrors(true)).Eval(t.Context()))(t)
+	results := testgate.Must(rego.New(rego.Query("json.match_schema(input.value, input.schema)"), rego.Input(input), rego.StrictBuiltinErrors(true)).Eval(t.Context()))(t)
 	if verdict := results[0].Expressions[0].Value.([]any); verdict[0] != true {
 		t.Errorf("%s: %v does not fit its schema: %v", what, value, verdict[1])
 	}
@@ -77,7 +77,7 @@ func wantMatch(t *testing.T, what string, value any, schema node) {
 func TestTheOpenAPIDocument(t *testing.T) {
 	w := start(t)
 	var document node
-	check(t, util.Unmarshal([]byte(readProjectFile(t, "docs/openapi.yaml")), &document))
+	testgate.Check(t, util.Unmarshal([]byte(testgate.ProjectFile(t, "docs/openapi.yaml")), &document))
 	inline(t, document, document)
 
 	served := []string{"GET /healthz", "GET /readyz"}
@@ -129,7 +129,7 @@ func sendExample(t *testing.T, client testgate.Client, name string, operation no
 			form.Set(key, fmt.Sprint(value))
 		}
 		if client, body = client.Header("Content-Type", mediaType), form.Encode(); mediaType == "application/json" {
-			body = string(must(json.Marshal(content["example"]))(t))
+			body = string(testgate.Must(json.Marshal(content["example"]))(t))
 		}
 	}
 	method, path, _ := strings.Cut(name, " ")

@@ -100,7 +100,7 @@ func TestDecisions(t *testing.T) {
 					ID    string
 					Input json.RawMessage
 				}
-				if check(t, json.Unmarshal([]byte(line), &record)); record.ID == id {
+				if testgate.Check(t, json.Unmarshal([]byte(line), &record)); record.ID == id {
 					w.enforcer.For(t).Post(decisionPath, `{"input":`+string(record.Input)+`}`).Expect(200, want)
 					id = ""
 				}

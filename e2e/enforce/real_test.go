@@ -45,15 +45,15 @@ func (w *world) startProxy(t *testing.T, name, rabbitMQ string) (gateway, manage
 	} {
 		changes, env = append(changes, `default "`+variable, `default "`+value), append(env, variable+"="+value)
 	}
-	for _, file := range must(os.ReadDir(filepath.Join(testgate.Root(t), "deploy", name)))(t) {
-		text := strings.NewReplacer(changes...).Replace(readProjectFile(t, filepath.Join("deploy", name, file.Name())))
-		check(t, os.WriteFile(filepath.Join(dir, strings.TrimSuffix(file.Name(), ".example")), []byte(text), 0o600))
+	for _, file := range testgate.Must(os.ReadDir(filepath.Join(testgate.Root(t), "deploy", name)))(t) {
+		text := strings.NewReplacer(changes...).Replace(testgate.ProjectFile(t, filepath.Join("deploy", name, file.Name())))
+		testgate.Check(t, os.WriteFile(filepath.Join(dir, strings.TrimSuffix(file.Name(), ".example")), []byte(text), 0o600))
 	}
 
 	var log strings.Builder
 	command := exec.Command(name, proxyCommands[name]...)
 	command.Dir, command.Env, command.Stdout, command.Stderr = dir, env, &log, &log
-	check(t, command.Start())
+	testgate.Check(t, command.Start())
 	exited, exit := context.WithCancel(context.Background())
 	go func() {
 		_ = command.Wait() // It ends by the signal below.
@@ -66,7 +66,7 @@ func (w *world) startProxy(t *testing.T, name, rabbitMQ string) (gateway, manage
 		}
 	})
 	testgate.Eventually(t, name+" asks mqgate", func() bool {
-		check(t, exited.Err())
+		testgate.Check(t, exited.Err())
 		first, err := gateway.Try("GET", "/health", "")
 		second, otherErr := management.Try("GET", "/api/overview", "")
 		return err == nil && otherErr == nil && first.Status != http.StatusNotFound && second.Status != http.StatusNotFound

@@ -4,8 +4,6 @@ package enforce_test
 import (
 	"encoding/json"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -97,8 +95,7 @@ type world struct {
 
 func start(t *testing.T) *world {
 	t.Helper()
-	broker := must(standin.Start("127.0.0.1:0"))(t)
-	t.Cleanup(broker.Close)
+	broker := testgate.StartQueen(t)
 	config := fmt.Sprintf(settings, broker.URL, brokerToken, tokenSecret)
 	for _, tenant := range tenants {
 		config += fmt.Sprintf("[[tenants]]\nname = %q\nid = %q\nplan = %q\nstatus = %q\n", tenant.name, tenantID(tenant.name), tenant.plan, tenant.status)
@@ -125,7 +122,7 @@ type route struct{ Method, Pattern, Class, Endpoint string }
 func routes(t *testing.T, gate *testgate.Gate, surface string) (listed []route) {
 	t.Helper()
 	var all []route
-	check(t, json.Unmarshal([]byte(gate.Run("routes", "--json", "--surface", surface).Stdout), &all))
+	testgate.Check(t, json.Unmarshal([]byte(gate.Run("routes", "--json", "--surface", surface).Stdout), &all))
 	for _, r := range all {
 		if r.Method != "*" && !strings.HasSuffix(r.Pattern, "*") {
 			listed = append(listed, r)
@@ -139,25 +136,5 @@ func (w *world) wantNoFlips(t *testing.T) {
 	t.Helper()
 	if got := w.Run("policy", "replay", "policies"); got.Code != 0 {
 		t.Errorf("replaying under the same policy: %+v", got)
-	}
-}
-
-func readProjectFile(t *testing.T, name string) string {
-	t.Helper()
-	return string(must(os.ReadFile(filepath.Join(testgate.Root(t), name)))(t))
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func must[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		check(t, err)
-		return value
 	}
 }

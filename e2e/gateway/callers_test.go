@@ -33,7 +33,7 @@ func TestABadCredentialRevealsNothing(t *testing.T) {
 func TestARevokedKeyStopsWorking(t *testing.T) {
 	c := start(t, setup{})
 	c.want("200", key("acme-read"), get("/health"))
-	c.run("key", "revoke", "acme-read")
+	c.gate.Output("key", "revoke", "acme-read")
 	c.soon(unauthorized, key("acme-read"), get("/health"))
 	c.want("200", acme, get("/health"))
 }

@@ -105,14 +105,10 @@ func start(t *testing.T, s setup) *cell {
 	c.startBroker(testgate.FreeAddress(t))
 	c.config = s.config(c.broker.URL)
 
-	files := testgate.Policy(t)
+	files := testgate.BarePolicy(t)
 	files["policies/grants.csv"] += s.grants + "\n"
 	for name, content := range s.policy {
 		files["policies/"+name] = content
-	}
-	if s.policy["gateway.rego"] != "" {
-		// The shipped tests would keep such a policy from going live.
-		maps.DeleteFunc(files, func(name, _ string) bool { return strings.HasSuffix(name, "_test.rego") })
 	}
 	c.gate = testgate.New(t, c.config, files)
 	c.gate.Env = s.env
@@ -163,15 +159,6 @@ func (c *cell) eventually(what string, holds func() bool) {
 	testgate.Eventually(c, what, holds)
 }
 
-func (c *cell) run(args ...string) string {
-	c.Helper()
-	result := c.gate.Run(args...)
-	if result.Code != 0 {
-		c.Fatalf("mqgate %v: %+v", args, result)
-	}
-	return result.Stdout
-}
-
 // records returns the audit log by id.
 func (c *cell) records() map[string]testgate.Record {
 	c.Helper()
@@ -201,7 +188,7 @@ func (c *cell) usage() map[string]counts {
 
 		Tenant, Class string
 	}
-	if err := json.Unmarshal([]byte(c.run("usage", "--by", "minute", "--json")), &rows); err != nil {
+	if err := json.Unmarshal([]byte(c.gate.Output("usage", "--by", "minute", "--json")), &rows); err != nil {
 		c.Fatal(err)
 	}
 	sums := map[string]counts{}

@@ -57,7 +57,7 @@ func TestALargeBodyIsNotAwaitedWithoutARequestToken(t *testing.T) {
 func TestTheNamesOfAnOversizedBatchAreNeitherDecidedNorRecorded(t *testing.T) {
 	c := start(t, setup{limits: "max_batch_items = 100"})
 	got := c.want(tooLarge, acme, manyQueues(5000))
-	record := c.run("explain", "--id", c.want("201", acme, manyQueues(100)).header.Get("X-Decision-Id"), "--json")
+	record := c.gate.Output("explain", "--id", c.want("201", acme, manyQueues(100)).header.Get("X-Decision-Id"), "--json")
 	if !strings.Contains(record, "q99") {
 		t.Errorf("an allowed batch is recorded as %.300s", record)
 	}

@@ -3,8 +3,6 @@ package management_test
 import (
 	"encoding/json"
 	"maps"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,14 +15,11 @@ import (
 	"github.com/mqgate/mqgate/internal/testgate"
 )
 
-func manual(t *testing.T) string {
-	t.Helper()
-	return string(must(os.ReadFile(filepath.Join(testgate.Root(t), "docs", "management-api.md")))(t))
-}
+const manual = "docs/management-api.md"
 
 func TestManualsExamples(t *testing.T) {
 	t.Parallel()
-	blocks := regexp.MustCompile("(?s)```\\w+\n(.*?)```").FindAllStringSubmatch(manual(t), -1)
+	blocks := regexp.MustCompile("(?s)```\\w+\n(.*?)```").FindAllStringSubmatch(testgate.ProjectFile(t, manual), -1)
 	admin := testgate.Start(t, blocks[0][1]).Management.Basic("admin", "change me")
 	for exchange := range slices.Chunk(blocks[1:], 2) {
 		line, body, _ := strings.Cut(exchange[0][1], "\n")
@@ -48,7 +43,7 @@ func TestManualAndTestsCoverEveryRoute(t *testing.T) {
 		}
 	}
 	documented := map[string]string{}
-	for _, row := range regexp.MustCompile("(?m)^\\| `(\\S+)` \\|([A-Z, ]+)\\|([A-Z, ]+)\\|").FindAllStringSubmatch(manual(t), -1) {
+	for _, row := range regexp.MustCompile("(?m)^\\| `(\\S+)` \\|([A-Z, ]+)\\|([A-Z, ]+)\\|").FindAllStringSubmatch(testgate.ProjectFile(t, manual), -1) {
 		for api, methods := range map[string]string{"": row[2], "extended": row[3]} {
 			for method := range strings.FieldsSeq(strings.ReplaceAll(methods, ",", "")) {
 				documented[method+" /api/"+row[1]] = api
@@ -65,6 +60,6 @@ func TestManualAndTestsCoverEveryRoute(t *testing.T) {
 
 func shippedRoutes(t *testing.T) []*engine.Route {
 	t.Helper()
-	files := must(engine.ReadFiles(""))(t)
-	return must(engine.Compile(files, engine.Options{}))(t).Routes(input.Management)
+	files := testgate.Must(engine.ReadFiles(""))(t)
+	return testgate.Must(engine.Compile(files, engine.Options{}))(t).Routes(input.Management)
 }

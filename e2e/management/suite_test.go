@@ -4,7 +4,6 @@ package management_test
 import (
 	_ "embed"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -92,9 +91,7 @@ func prepare(t *testing.T, s setup) *gate {
 		s.on = broker
 	}
 	g.brokerName, g.sections = s.on(t)
-	// Without its own tests the policy loads sooner, and may be rewritten.
-	policy := testgate.Policy(t)
-	maps.DeleteFunc(policy, func(name, _ string) bool { return strings.HasSuffix(name, "_test.rego") })
+	policy := testgate.BarePolicy(t)
 	g.Gate = testgate.New(t, g.config(s), policy, s.files)
 	return g
 }

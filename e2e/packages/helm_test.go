@@ -59,7 +59,7 @@ func checkRendered(t *testing.T, secrets map[string]testgate.Files, values ...st
 		if errors.Is(err, io.EOF) {
 			break
 		}
-		check(t, err)
+		testgate.Check(t, err)
 		switch m.Kind {
 		case "ConfigMap":
 			configMaps[m.Metadata.Name] = m.Data
@@ -102,7 +102,7 @@ func TestTheManualsValuesPassCheck(t *testing.T) {
 	}
 	policy["grants.csv"] += "p, key:ingest, tenant:acme, queue:*.audit, write, deny\n"
 	files, err := json.Marshal(policy)
-	check(t, err)
+	testgate.Check(t, err)
 	values := filepath.Join(t.TempDir(), "values.yaml")
 	write(t, values, example+"management: {enabled: true}\npolicyFiles: "+string(files))
 
@@ -114,7 +114,7 @@ func TestTheManualsValuesPassCheck(t *testing.T) {
 			GrantLines int `json:"grant_lines"`
 		}
 	}
-	check(t, json.Unmarshal([]byte(checkRendered(t, map[string]testgate.Files{
+	testgate.Check(t, json.Unmarshal([]byte(checkRendered(t, map[string]testgate.Files{
 		"mqgate-tls": {"tls.crt": certificate.Cert, "tls.key": certificate.Key},
 		"mqgate": {
 			"postgres-url": "postgres://mqgate@127.0.0.1/mqgate", "valkey-url": "redis://127.0.0.1", "root-password": "a password", "queen-token": "a-token",

@@ -15,24 +15,17 @@ import (
 	"github.com/mqgate/mqgate/internal/testgate"
 )
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func read(t *testing.T, path ...string) string {
 	t.Helper()
 	content, err := os.ReadFile(filepath.Join(path...))
-	check(t, err)
+	testgate.Check(t, err)
 	return string(content)
 }
 
 func write(t *testing.T, path, content string) {
 	t.Helper()
-	check(t, os.MkdirAll(filepath.Dir(path), 0o700))
-	check(t, os.WriteFile(path, []byte(content), 0o600))
+	testgate.Check(t, os.MkdirAll(filepath.Dir(path), 0o700))
+	testgate.Check(t, os.WriteFile(path, []byte(content), 0o600))
 }
 
 // replace swaps pairs of texts, each of which must be there.
@@ -76,10 +69,10 @@ func wantIn(t *testing.T, text string, parts ...string) {
 func serve(t *testing.T, server *exec.Cmd, admin testgate.Client) {
 	t.Helper()
 	server.Stderr = t.Output()
-	check(t, server.Start())
+	testgate.Check(t, server.Start())
 	t.Cleanup(func() {
 		_ = server.Process.Signal(syscall.SIGTERM) // Wait tells if it is gone.
-		check(t, server.Wait())
+		testgate.Check(t, server.Wait())
 	})
 	testgate.Eventually(t, "mqgate is ready", func() bool {
 		reply, err := admin.Try("GET", "/readyz", "")

@@ -65,13 +65,13 @@ func TestARelease(t *testing.T) {
 
 	t.Run("serves its configuration, and lets nobody in", func(t *testing.T) {
 		admin := testgate.NewClient(t, testgate.FreeAddress(t))
-		check(t, os.WriteFile(config, []byte(replace(t, read(t, config), `"/var/lib/`, `"`+root+"/var/lib/", "127.0.0.1:8181", admin.Address)), 0))
+		testgate.Check(t, os.WriteFile(config, []byte(replace(t, read(t, config), `"/var/lib/`, `"`+root+"/var/lib/", "127.0.0.1:8181", admin.Address)), 0))
 		serve(t, command(t, "/", binary, "serve", "--config", config), admin)
 		if reply := admin.Get("/metrics"); reply.Status < 400 {
 			t.Errorf("/metrics without a login: %d", reply.Status)
 		}
 		var added struct{ Password string }
-		check(t, json.Unmarshal([]byte(run(t, filepath.Dir(config), binary, "user", "add", "root", "--admin", "--tag", "monitoring", "--json")), &added))
+		testgate.Check(t, json.Unmarshal([]byte(run(t, filepath.Dir(config), binary, "user", "add", "root", "--admin", "--tag", "monitoring", "--json")), &added))
 		testgate.Eventually(t, "the new user can log in", func() bool { return admin.Basic("root", added.Password).Get("/metrics").Status == 200 })
 		run(t, filepath.Dir(config), binary, "audit", "verify")
 	})
@@ -112,7 +112,7 @@ func TestGoInstallServesFromAnEmptyFolder(t *testing.T) {
 	var logins struct {
 		Management struct{ Name, Password string }
 	}
-	check(t, json.Unmarshal([]byte(run(t, dir, binary, "init", ".", "--json")), &logins))
+	testgate.Check(t, json.Unmarshal([]byte(run(t, dir, binary, "init", ".", "--json")), &logins))
 	admin, management := testgate.NewClient(t, testgate.FreeAddress(t)), testgate.NewClient(t, testgate.FreeAddress(t))
 	write(t, filepath.Join(dir, "mqgate.toml"), replace(t, read(t, dir, "mqgate.toml"), "127.0.0.1:8181", admin.Address, "127.0.0.1:15672", management.Address))
 	serve(t, command(t, dir, binary, "serve"), admin)

@@ -124,7 +124,7 @@ func TestAQuestionIsOneRecordWithoutThePassword(t *testing.T) {
 func (g *gate) expectNoSecret(secrets ...string) {
 	g.t.Helper()
 	all := g.Log()
-	check(g.t, filepath.WalkDir(g.Path("data"), func(path string, entry fs.DirEntry, err error) error {
+	testgate.Check(g.t, filepath.WalkDir(g.Path("data"), func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() {
 			content, _ := os.ReadFile(path) // A draft may be gone already.
 			all += string(content)
@@ -164,7 +164,7 @@ func TestManualsRuleHoldsForEveryAddressOfTheUser(t *testing.T) {
 // blocks returns the manual's examples in a language.
 func blocks(t *testing.T, language string) (found []string) {
 	t.Helper()
-	manual := string(must(os.ReadFile(filepath.Join(testgate.Root(t), "docs", "rabbitmq.md")))(t))
+	manual := testgate.ProjectFile(t, "docs/rabbitmq.md")
 	for _, rest := range strings.Split(manual, "```"+language+"\n")[1:] {
 		block, _, _ := strings.Cut(rest, "```")
 		found = append(found, block)

@@ -61,12 +61,12 @@ func TestUnfitServiceAccountGives503AndSaysWhy(t *testing.T) {
 func TestCountsFollowTheBroker(t *testing.T) {
 	g := startReal(t, root)
 	conn := connect(t, "root")
-	channel := must(conn.Channel())(t)
+	channel := testgate.Must(conn.Channel())(t)
 	kinds := []string{"classic", "quorum", "stream"}
 	for _, kind := range kinds {
-		must(channel.QueueDeclare(kind, true, false, false, false, amqp.Table{"x-queue-type": kind}))(t)
+		testgate.Must(channel.QueueDeclare(kind, true, false, false, false, amqp.Table{"x-queue-type": kind}))(t)
 		for range 3 {
-			check(t, channel.Publish("", kind, false, false, amqp.Publishing{Body: []byte("x")}))
+			testgate.Check(t, channel.Publish("", kind, false, false, amqp.Publishing{Body: []byte("x")}))
 		}
 	}
 	// Arguments that mqgate would not take must not spoil the lists.
@@ -74,7 +74,7 @@ func TestCountsFollowTheBroker(t *testing.T) {
 	for range 50 {
 		deep = amqp.Table{"in": deep}
 	}
-	must(channel.QueueDeclare("odd", false, false, true, false, deep))(t)
+	testgate.Must(channel.QueueDeclare("odd", false, false, true, false, deep))(t)
 	consumes(t, conn, "odd")
 	for _, kind := range kinds {
 		g.await("/api/queues/prod/"+kind, `"messages":3`)
@@ -98,7 +98,7 @@ func TestOddNamesReachOnlyThemselves(t *testing.T) {
 
 func TestCallersAddNoLoadAndNoHeaders(t *testing.T) {
 	var readings, requests, strangers atomic.Int64
-	forward := httputil.NewSingleHostReverseProxy(must(url.Parse(rabbit.ManagementURL()))(t))
+	forward := httputil.NewSingleHostReverseProxy(testgate.Must(url.Parse(rabbit.ManagementURL()))(t))
 	between := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if requests.Add(1); r.URL.Path == "/api/queues" {
 			readings.Add(1)
@@ -190,17 +190,17 @@ func TestBrokerThatHangsOrDiesUnderLoad(t *testing.T) {
 	}
 
 	recovers()
-	thaw := must(rabbit.Freeze())(t)
+	thaw := testgate.Must(rabbit.Freeze())(t)
 	defer thaw() //nolint:errcheck // only for a test that has failed
 	g.await("/api/queues", "broker not ready")
-	check(t, thaw())
+	testgate.Check(t, thaw())
 	recovers()
 
 	rabbit.Kill()
 	g.await("/api/queues", "broker not ready")
 	g.Management.Get("/api/overview").Expect(503)
 	confirmed := written.Load()
-	check(t, rabbit.Restart())
+	testgate.Check(t, rabbit.Restart())
 	recovers()
 	g.as("root").Get(fmt.Sprint("/api/exchanges/prod/x", confirmed)).Expect(200)
 	expect(t, "alice consumes", consumes(t, connect(t, "alice"), "orders"), true)

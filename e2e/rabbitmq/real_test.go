@@ -53,7 +53,7 @@ func startRabbit() error {
 // prepareReal sets up a gate in front of the broker, which has only the empty vhosts / and prod.
 func prepareReal(t *testing.T, users string) *gate {
 	t.Helper()
-	check(t, rabbit.Empty())
+	testgate.Check(t, rabbit.Empty())
 	direct(t, "PUT", "/api/vhosts/prod", "")
 	return prepare(t, adminAddress, "[management]\nenable = true\nbroker = \"rabbitmq\"\napi = \"extended\"\n"+rabbit.Section(), users)
 }
@@ -85,7 +85,7 @@ func (g *gate) await(target, text string) {
 // direct calls the broker's own API.
 func direct(t *testing.T, method, target, body string) string {
 	t.Helper()
-	return string(must(rabbit.Call(method, target, body))(t))
+	return string(testgate.Must(rabbit.Call(method, target, body))(t))
 }
 
 // dial connects from a loopback address, until the test ends.
@@ -102,17 +102,17 @@ func dial(t testing.TB, from, name, password, vhost string) (*amqp.Connection, e
 
 func connect(t testing.TB, name string) *amqp.Connection {
 	t.Helper()
-	return must(dial(t, "127.0.0.1", name, password, "prod"))(t)
+	return testgate.Must(dial(t, "127.0.0.1", name, password, "prod"))(t)
 }
 
 // consumes reports whether basic.consume is allowed, and leaves the consumer running.
 func consumes(t testing.TB, conn *amqp.Connection, queue string) bool {
 	t.Helper()
-	_, err := must(conn.Channel())(t).Consume(queue, "", true, false, false, false, nil)
+	_, err := testgate.Must(conn.Channel())(t).Consume(queue, "", true, false, false, false, nil)
 	if refusal, _ := errors.AsType[*amqp.Error](err); refusal != nil && refusal.Code == amqp.AccessRefused {
 		return false
 	}
-	check(t, err)
+	testgate.Check(t, err)
 	return true
 }
 

@@ -4,7 +4,6 @@ package rabbitmq_test
 
 import (
 	"fmt"
-	"maps"
 	"strings"
 	"testing"
 
@@ -59,9 +58,7 @@ type gate struct {
 // prepare sets up a gate on the shipped policy, with the broker's login on the admin listener.
 func prepare(t *testing.T, adminAddress, sections, users string) *gate {
 	t.Helper()
-	// Without its own tests the policy loads sooner.
-	policy := testgate.Policy(t)
-	maps.DeleteFunc(policy, func(name, _ string) bool { return strings.HasSuffix(name, "_test.rego") })
+	policy := testgate.BarePolicy(t)
 	g := &gate{Gate: testgate.New(t, "", policy), t: t}
 	g.Admin = testgate.NewClient(t, adminAddress)
 	g.sections = fmt.Sprintf("policy_dir = \"policies\"\n[[admin.users]]\nname = %q\npassword = %q\ntags = [\"enforcer\"]\n%s\n",
@@ -95,21 +92,6 @@ func (g *gate) closings() (records []testgate.Record) {
 		}
 	}
 	return records
-}
-
-func must[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		check(t, err)
-		return value
-	}
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func expect[T comparable](t testing.TB, what string, got, want T) {

@@ -71,18 +71,18 @@ func TestConsumeAgreesWithTheListUnderRandomPolicies(t *testing.T) {
 					seen["no entry"]++
 					continue
 				}
-				check(t, err)
+				testgate.Check(t, err)
 				for _, queue := range queues {
 					shown := slices.Contains(rows, struct{ Vhost, Name string }{vhost, queue})
 					expect(t, fmt.Sprintf("seed %d: %s consumes %s in %s", seed, name, queue, vhost), consumes(t, conn, queue), shown && read.MatchString(queue))
 					seen[fmt.Sprintf("listed %t, matches %t", shown, read.MatchString(queue))]++
 				}
-				check(t, conn.Close())
+				testgate.Check(t, conn.Close())
 			}
 		}
 		// The next policy must not take the next connections for these.
 		g.Stop()
-		check(t, os.Remove(g.Path("data/wire-answers")))
+		testgate.Check(t, os.Remove(g.Path("data/wire-answers")))
 		g.Start()
 		g.awaitReady()
 	}
@@ -125,7 +125,7 @@ func TestRevocationEndsAConsumer(t *testing.T) {
 	g.Start()
 	awaitRevoked(t, closed)
 
-	conn := must(dial(t, "127.0.0.1", "alice", "another", "prod"))(t)
+	conn := testgate.Must(dial(t, "127.0.0.1", "alice", "another", "prod"))(t)
 	closed = conn.NotifyClose(make(chan *amqp.Error, 1))
 	g.writeUsers(bob)
 	awaitRevoked(t, closed)
@@ -135,7 +135,7 @@ func TestRevocationEndsAConsumer(t *testing.T) {
 	closed = bystander.NotifyClose(make(chan *amqp.Error, 1))
 	testgate.Eventually(t, "the consumer is listed", func() bool { return strings.Contains(direct(t, "GET", "/api/consumers", ""), "payroll.eu") })
 	g.Stop()
-	check(t, os.Remove(g.Path("data/wire-answers")))
+	testgate.Check(t, os.Remove(g.Path("data/wire-answers")))
 	g.writeUsers(alice + bob)
 	g.writeGrants("p, user:bob, *, queue:payroll.*, read, deny")
 	g.Start()
@@ -150,12 +150,12 @@ func TestRuleOnTheAddressWithRealConnections(t *testing.T) {
 	g.reload()
 	inside := connect(t, "alice")
 	expect(t, "payroll from inside", consumes(t, inside, "payroll.eu"), true)
-	outside := must(dial(t, "127.0.0.2", "alice", password, "prod"))(t)
+	outside := testgate.Must(dial(t, "127.0.0.2", "alice", password, "prod"))(t)
 	expect(t, "payroll from outside", consumes(t, outside, "payroll.eu"), false)
 	expect(t, "orders from outside", consumes(t, outside, "orders"), true)
 	g.Restart()
 	expect(t, "payroll from outside, after a restart", consumes(t, outside, "payroll.eu"), false)
-	check(t, outside.Close())
+	testgate.Check(t, outside.Close())
 	testgate.Eventually(t, "payroll opens again", func() bool { return consumes(t, inside, "payroll.eu") })
 	expect(t, "closings", len(g.closings()), 0)
 }
@@ -166,9 +166,9 @@ func TestPublishingAndTheBrokersOwnPort(t *testing.T) {
 	g.reload()
 	conn := connect(t, "alice")
 	for key, want := range map[string]bool{"eu.order": true, "eu.salary": false} {
-		channel := must(conn.Channel())(t)
-		check(t, channel.Confirm(false))
-		confirmation := must(channel.PublishWithDeferredConfirm("amq.topic", key, false, false, amqp.Publishing{}))(t)
+		channel := testgate.Must(conn.Channel())(t)
+		testgate.Check(t, channel.Confirm(false))
+		confirmation := testgate.Must(channel.PublishWithDeferredConfirm("amq.topic", key, false, false, amqp.Publishing{}))(t)
 		expect(t, key+" is published", confirmation.Wait(), want)
 	}
 	_, err := dial(t, "127.0.0.1", "alice", "wrong", "prod")

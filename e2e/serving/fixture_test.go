@@ -39,11 +39,7 @@ permissions = [{ vhost = "v", configure = ".*", write = ".*", read = ".*" }]
 // with the tenants acme and other.
 func gateway(t *testing.T) (*standin.Broker, string) {
 	t.Helper()
-	broker, err := standin.Start("127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(broker.Close)
+	broker := testgate.StartQueen(t)
 	config := fmt.Sprintf("\n[gateway]\nenable = true\nupstream = %q\nupstream_token = 'upstream-secret'\n[plans.pro]\n", broker.URL)
 	for i, tenant := range [][2]string{{"acme", acmeKey}, {"other", otherKey}} {
 		config += fmt.Sprintf(`
@@ -90,11 +86,4 @@ func awaitStatus(t *testing.T, client testgate.Client, target string, status int
 // request is a raw one of the tenant acme, up to the end of its last header.
 func request(method, target string) string {
 	return method + " " + target + " HTTP/1.1\r\nHost: gate\r\nAuthorization: Bearer " + acmeKey + "\r\n"
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

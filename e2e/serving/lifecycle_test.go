@@ -70,7 +70,7 @@ func TestDataFilesArePrivateAndForOneServer(t *testing.T) {
 	declare(gate, "q")
 	root(gate).Get("/api/queues").Expect(200)
 	gate.Gateway.Bearer(acmeKey).Post(push, pushBody).Expect(201)
-	check(t, filepath.WalkDir(gate.Path("data"), func(path string, _ fs.DirEntry, err error) error {
+	testgate.Check(t, filepath.WalkDir(gate.Path("data"), func(path string, _ fs.DirEntry, err error) error {
 		if info, err := os.Stat(path); err == nil && info.Mode().Perm()&0o077 != 0 {
 			t.Errorf("%s has mode %v", path, info.Mode())
 		}
@@ -108,7 +108,7 @@ func TestTakenManagementPortStopsNothingElse(t *testing.T) {
 	_, tenants := gateway(t)
 	gate := testgate.New(t, management+users+tenants)
 	squatter, err := net.Listen("tcp", gate.Management.Address)
-	check(t, err)
+	testgate.Check(t, err)
 	defer squatter.Close()
 	gate.Start()
 	gate.AwaitLog("address already in use")
@@ -127,15 +127,15 @@ func TestUnopenedBrokerStopsNothingElseAndIsTriedAgain(t *testing.T) {
 	if len(databases) != 1 {
 		t.Fatalf("the databases are %v", databases)
 	}
-	check(t, os.Rename(databases[0], gate.Path("backup")))
-	check(t, os.WriteFile(databases[0], []byte(strings.Repeat("not a database ", 100)), 0o600))
+	testgate.Check(t, os.Rename(databases[0], gate.Path("backup")))
+	testgate.Check(t, os.WriteFile(databases[0], []byte(strings.Repeat("not a database ", 100)), 0o600))
 	gate.StartUntil("/healthz")
 	testgate.Eventually(t, "both listeners are up", func() bool { return gate.Metric("mqgate_listener_up") == 2 })
 	gate.Admin.Get("/readyz").Expect(503)
 	root(gate).Get("/api/overview").Expect(503, "broker not ready")
 	gate.Management.Get("/api/overview").Expect(503, "broker not ready")
 
-	check(t, os.Rename(gate.Path("backup"), databases[0]))
+	testgate.Check(t, os.Rename(gate.Path("backup"), databases[0]))
 	awaitStatus(t, gate.Admin, "/readyz", 200)
 	root(gate).Get("/api/queues/v/q").Expect(200)
 }

@@ -13,7 +13,7 @@ func TestTheManualsExamplesAreValid(t *testing.T) {
 	certificate := ca.Issue("gate")
 	files := testgate.Files{"cert.pem": certificate.Cert, "key.pem": certificate.Key, "ca.pem": ca.Cert, "prometheus-password": "scraping-password\n"}
 	for _, page := range []string{"docs/operations.md", "docs/authentication.md"} {
-		examples := regexp.MustCompile("(?s)```toml\n(.*?)```").FindAllStringSubmatch(projectFile(t, page), -1)
+		examples := regexp.MustCompile("(?s)```toml\n(.*?)```").FindAllStringSubmatch(testgate.ProjectFile(t, page), -1)
 		if len(examples) == 0 {
 			t.Errorf("%s has no example", page)
 		}

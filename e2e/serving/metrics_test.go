@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -78,7 +77,7 @@ func TestMetricsAnswerWhileTheAuditLogFails(t *testing.T) {
 	t.Parallel()
 	gate := testgate.Start(t, "[audit]\nsegment_bytes = 4096\n"+management+users)
 	// With its folder gone, the log cannot begin its next segment.
-	check(t, os.Rename(gate.Path("data/audit"), gate.Path("data/away")))
+	testgate.Check(t, os.Rename(gate.Path("data/audit"), gate.Path("data/away")))
 	testgate.Eventually(t, "the log fails", func() bool { return gate.Metric("mqgate_audit_failing") == 1 })
 	root(gate).Get(overview).Expect(503)
 	gate.Admin.Get("/healthz").Expect(200)
@@ -86,7 +85,7 @@ func TestMetricsAnswerWhileTheAuditLogFails(t *testing.T) {
 	if gate.Metric("mqgate_audit_errors_total") == 0 || gate.Metric("mqgate_decisions_total", `"unrecorded"`) == 0 {
 		t.Error("the metrics do not show the fault")
 	}
-	check(t, os.Rename(gate.Path("data/away"), gate.Path("data/audit")))
+	testgate.Check(t, os.Rename(gate.Path("data/away"), gate.Path("data/audit")))
 	awaitStatus(t, root(gate), overview, 200)
 }
 
@@ -123,18 +122,11 @@ func everyMetric(t *testing.T) string {
 	return gate.Metrics()
 }
 
-func projectFile(t *testing.T, name string) string {
-	t.Helper()
-	content, err := os.ReadFile(filepath.Join(testgate.Root(t), name))
-	check(t, err)
-	return string(content)
-}
-
 func TestAlertsDashboardAndManualNameTheMetricsThatExist(t *testing.T) {
 	t.Parallel()
-	scrape, manual := everyMetric(t), projectFile(t, "docs/operations.md")
+	scrape, manual := everyMetric(t), testgate.ProjectFile(t, "docs/operations.md")
 	for _, file := range []string{"deploy/prometheus/alerts.yaml", "deploy/grafana/mqgate.json", "docs/operations.md"} {
-		for _, name := range regexp.MustCompile(`mqgate_\w+`).FindAllString(projectFile(t, file), -1) {
+		for _, name := range regexp.MustCompile(`mqgate_\w+`).FindAllString(testgate.ProjectFile(t, file), -1) {
 			if !regexp.MustCompile(`(?m)^(# TYPE )?` + name + `[ {]`).MatchString(scrape) {
 				t.Errorf("%s names %s, which does not exist", file, name)
 			}

@@ -33,7 +33,7 @@ func TestPromtoolParsesTheDashboardsQueries(t *testing.T) {
 	var dashboard struct {
 		Panels []struct{ Targets []struct{ Expr string } }
 	}
-	check(t, json.Unmarshal([]byte(projectFile(t, "deploy/grafana/mqgate.json")), &dashboard))
+	testgate.Check(t, json.Unmarshal([]byte(testgate.ProjectFile(t, "deploy/grafana/mqgate.json")), &dashboard))
 	rules := "groups:\n- name: dashboard\n  rules:\n"
 	for i, panel := range dashboard.Panels {
 		for j, target := range panel.Targets {
@@ -44,6 +44,6 @@ func TestPromtoolParsesTheDashboardsQueries(t *testing.T) {
 		t.Fatal("the dashboard has no queries")
 	}
 	path := filepath.Join(t.TempDir(), "rules.yaml")
-	check(t, os.WriteFile(path, []byte(rules), 0o600))
+	testgate.Check(t, os.WriteFile(path, []byte(rules), 0o600))
 	promtool(t, "", "check", "rules", path)
 }

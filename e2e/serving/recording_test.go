@@ -14,14 +14,14 @@ func TestAnArchiveThatCannotBeWrittenIsLoggedAndCounted(t *testing.T) {
 	gate := testgate.Start(t, management+users)
 	declare(gate, "q")
 	archive := gate.Path("data/audit/archive")
-	check(t, os.Rename(archive, archive+".away"))
+	testgate.Check(t, os.Rename(archive, archive+".away"))
 	root(gate).Get("/api/queues").Expect(503)
 	root(gate).Get("/api/queues").Expect(503)
 	if gate.Metric("mqgate_audit_errors_total") != 2 || gate.Metric("mqgate_audit_failing") != 1 {
 		t.Error("the metrics do not show two failures")
 	}
 
-	check(t, os.Rename(archive+".away", archive))
+	testgate.Check(t, os.Rename(archive+".away", archive))
 	root(gate).Get("/api/queues").Expect(200)
 	gate.AwaitLog("the audit archive can be written again")
 	if strings.Count(gate.Log(), "the audit archive cannot be written") != 1 || gate.Metric("mqgate_audit_failing") != 0 {

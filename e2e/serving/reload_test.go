@@ -43,9 +43,9 @@ func TestRuleGoesLiveHoweverItIsSaved(t *testing.T) {
 	gate := startWithQueues(t, nil, "a", "b")
 	gate.Write("policies/site.rego", hiding("a"))
 	awaitVisible(t, gate, "[{b}]")
-	check(t, os.WriteFile(gate.Path("policies/site.rego"), []byte("\ufeff"+strings.ReplaceAll(hiding("b"), "\n", "\r\n")), 0o600))
+	testgate.Check(t, os.WriteFile(gate.Path("policies/site.rego"), []byte("\ufeff"+strings.ReplaceAll(hiding("b"), "\n", "\r\n")), 0o600))
 	awaitVisible(t, gate, "[{a}]")
-	check(t, os.Remove(gate.Path("policies/site.rego")))
+	testgate.Check(t, os.Remove(gate.Path("policies/site.rego")))
 	awaitVisible(t, gate, "[{a} {b}]")
 	gate.Write("policies/team/deep/site.rego", hiding("a"))
 	awaitVisible(t, gate, "[{b}]")
@@ -62,14 +62,14 @@ func TestEverySwapOfAConfigMapGoesLive(t *testing.T) {
 			gate.Write("policies/"+version+"/"+name, content)
 			top, _, _ := strings.Cut(name, "/")
 			if err := os.Symlink("..data/"+top, gate.Path("policies/"+top)); !os.IsExist(err) {
-				check(t, err)
+				testgate.Check(t, err)
 			}
 		}
 		previous, _ := os.Readlink(gate.Path("policies/..data"))
-		check(t, os.Symlink(version, gate.Path("policies/..data_tmp")))
-		check(t, os.Rename(gate.Path("policies/..data_tmp"), gate.Path("policies/..data")))
+		testgate.Check(t, os.Symlink(version, gate.Path("policies/..data_tmp")))
+		testgate.Check(t, os.Rename(gate.Path("policies/..data_tmp"), gate.Path("policies/..data")))
 		if previous != "" {
-			check(t, os.RemoveAll(gate.Path("policies/"+previous)))
+			testgate.Check(t, os.RemoveAll(gate.Path("policies/"+previous)))
 		}
 	}
 	mount("..2025_01", hiding("none"))

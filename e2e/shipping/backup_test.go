@@ -3,7 +3,6 @@
 package shipping
 
 import (
-	"os"
 	"os/exec"
 	"regexp"
 	"slices"
@@ -17,18 +16,17 @@ func TestTheManualsBackupRestores(t *testing.T) {
 	node := testgate.Start(t, newFleet(t, "").alone)
 	ids := pop(node, 3)
 	node.Stop()
-	manual, err := os.ReadFile("../../docs/operations.md")
-	check(t, err)
-	backup := regexp.MustCompile("(?s)## Backup and restore.*?```sh\n(.*?)```").FindSubmatch(manual)[1]
-	shell := exec.Command("sh", "-ec", `mqgate() { "$0" "$@"; }; `+string(backup)+`rm -r data; mv restored/data .; mqgate audit rotate-key`, testgate.Binary(t))
+	manual := testgate.ProjectFile(t, "docs/operations.md")
+	backup := regexp.MustCompile("(?s)## Backup and restore.*?```sh\n(.*?)```").FindStringSubmatch(manual)[1]
+	shell := exec.Command("sh", "-ec", `mqgate() { "$0" "$@"; }; `+backup+`rm -r data; mv restored/data .; mqgate audit rotate-key`, testgate.Binary(t))
 	shell.Dir = node.Dir
 	if out, err := shell.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	node.Start()
 	ids = append(ids, pop(node, 3)...)
-	run(t, node, "audit", "verify")
-	if got := idsOf(t, run(t, node, "audit", "query", "--json", "--principal", principal)); !slices.Equal(got, ids) {
+	node.Output("audit", "verify")
+	if got := idsOf(t, node.Output("audit", "query", "--json", "--principal", principal)); !slices.Equal(got, ids) {
 		t.Errorf("got %v, want %v", got, ids)
 	}
 }

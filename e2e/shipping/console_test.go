@@ -47,6 +47,6 @@ func TestTheConsoleShowsEveryNode(t *testing.T) {
 	other.Stop()
 	stores.Postgres.Kill()
 	defer node.Kill()
-	defer func() { check(t, stores.Postgres.Restart()) }()
+	defer func() { testgate.Check(t, stores.Postgres.Restart()) }()
 	console.Get(search).Expect(200, own[69], "Part of the log cannot be read")
 }

@@ -6,7 +6,6 @@ package shipping
 import (
 	"database/sql"
 	"encoding/json"
-	"fmt"
 	"log"
 	"net/http"
 	"slices"
@@ -16,7 +15,6 @@ import (
 	"time"
 
 	"github.com/mqgate/mqgate/adapters/database"
-	"github.com/mqgate/mqgate/internal/standin"
 	"github.com/mqgate/mqgate/internal/testfleet"
 	"github.com/mqgate/mqgate/internal/testgate"
 )
@@ -40,13 +38,6 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 type fleet struct {
 	t *testing.T
 	// alone configures a single node, and joined one of the fleet.
@@ -58,27 +49,10 @@ type fleet struct {
 
 func newFleet(t *testing.T, auditSettings string) *fleet {
 	t.Helper()
-	broker, err := standin.Start("127.0.0.1:0")
-	check(t, err)
-	t.Cleanup(broker.Close)
+	broker := testgate.StartQueen(t)
 	cluster, err := stores.NewCluster()
-	check(t, err)
-	f := &fleet{t: t, url: cluster.PostgresURL, alone: fmt.Sprintf(`
-		[audit]
-		%s
-		[gateway]
-		enable = true
-		upstream = %q
-		[plans.pro]
-		[[tenants]]
-		name = "acme"
-		id = "3f0e8a52-6d1c-4b7e-9a40-0c5d2e7b9f11"
-		plan = "pro"
-		[[keys]]
-		name = "acme-reader"
-		tenant = "acme"
-		sha256 = %q
-		scopes = ["consume"]`, auditSettings, broker.URL, testgate.KeyHash(apiKey))}
+	testgate.Check(t, err)
+	f := &fleet{t: t, url: cluster.PostgresURL, alone: testgate.OneReader(broker.URL, apiKey) + "[audit]\n" + auditSettings + "\n"}
 	f.joined = f.alone + cluster.Section()
 	f.auditor = testgate.New(t, f.joined)
 	return f
@@ -88,25 +62,16 @@ func (f *fleet) start() *testgate.Gate { return testgate.Start(f.t, f.joined) }
 
 func (f *fleet) database() *sql.DB {
 	db, err := database.OpenPostgres(f.t.Context(), f.url)
-	check(f.t, err)
+	testgate.Check(f.t, err)
 	f.t.Cleanup(func() { _ = db.Close() })
 	return db
-}
-
-func run(t *testing.T, gate *testgate.Gate, args ...string) string {
-	t.Helper()
-	result := gate.Run(args...)
-	if result.Code != 0 {
-		t.Fatalf("%v: %+v", args, result)
-	}
-	return result.Stdout
 }
 
 func idsOf(t *testing.T, ndjson string) (ids []string) {
 	t.Helper()
 	for line := range strings.Lines(ndjson) {
 		var record struct{ ID string }
-		check(t, json.Unmarshal([]byte(line), &record))
+		testgate.Check(t, json.Unmarshal([]byte(line), &record))
 		ids = append(ids, record.ID)
 	}
 	return ids
@@ -126,9 +91,9 @@ func (f *fleet) awaitShipped(ids ...string) {
 // wantOnce verifies the fleet's log, and looks in it for each id.
 func (f *fleet) wantOnce(ids []string) {
 	f.t.Helper()
-	run(f.t, f.auditor, "audit", "verify")
+	f.auditor.Output("audit", "verify")
 	times := map[string]int{}
-	for _, id := range idsOf(f.t, run(f.t, f.auditor, "audit", "query", "--json", "--principal", principal)) {
+	for _, id := range idsOf(f.t, f.auditor.Output("audit", "query", "--json", "--principal", principal)) {
 		times[id]++
 	}
 	for _, id := range ids {

@@ -55,9 +55,9 @@ func (c *cuttable) Read(ctx context.Context, log, name string, after int64) ([]b
 
 func newDepot(t testing.TB) *cuttable {
 	url, err := stores.Postgres.NewDatabase()
-	check(t, err)
+	testgate.Check(t, err)
 	db, err := database.OpenPostgres(t.Context(), url)
-	check(t, err)
+	testgate.Check(t, err)
 	t.Cleanup(func() { _ = db.Close() })
 	return &cuttable{Depot: depot.New(db)}
 }
@@ -77,10 +77,10 @@ type writer struct {
 func newWriter(t testing.TB, to audit.Depot, options audit.Options) *writer {
 	options.Dir, options.Shipped = t.TempDir(), true
 	log, err := audit.Open(options)
-	check(t, err)
-	t.Cleanup(func() { check(t, log.Close()) })
+	testgate.Check(t, err)
+	t.Cleanup(func() { testgate.Check(t, log.Close()) })
 	shipper, err := audit.NewShipper(t.Context(), log, to)
-	check(t, err)
+	testgate.Check(t, err)
 	return &writer{log, t, shipper, audit.Entry{
 		Basis: audit.NewPart(audit.Basis{Revision: "4f1c2a9be07d", Directory: "9d03b6c1e842"}), Route: audit.NewPart(audit.Route{Surface: "gateway"}),
 		Caller: audit.NewPart(audit.Caller{}), Verdict: audit.NewPart(audit.Verdict{Allow: true}), Method: "GET", Path: popPath + strings.Repeat("-", 200),
@@ -90,7 +90,7 @@ func newWriter(t testing.TB, to audit.Depot, options audit.Options) *writer {
 func (w *writer) write(at time.Time) audit.ID {
 	w.entry.Time = at
 	id, err := w.Append(&w.entry)
-	check(w.t, err)
+	testgate.Check(w.t, err)
 	return id
 }
 
@@ -114,7 +114,7 @@ func (w *writer) ship() (stop func()) {
 func wantWhole(t *testing.T, logs *audit.Fleet) *audit.FleetReport {
 	t.Helper()
 	report, err := logs.Verify(t.Context(), audit.VerifyOptions{}, nil)
-	check(t, err)
+	testgate.Check(t, err)
 	for _, log := range report.Logs {
 		report.Problems = append(report.Problems, log.Problems...)
 	}
@@ -131,17 +131,17 @@ func TestALostReplyShipsNothingTwice(t *testing.T) {
 	w := newWriter(t, d, audit.Options{SegmentBytes: 32 << 10})
 	var want, got []audit.ID
 	for i := range 30 {
-		check(t, w.Archive(audit.ArchiveRevision, fmt.Sprint(i), fmt.Append(nil, "revision ", i)))
+		testgate.Check(t, w.Archive(audit.ArchiveRevision, fmt.Sprint(i), fmt.Append(nil, "revision ", i)))
 		want = append(want, w.writeMany(40)...)
 		time.Sleep(30 * time.Millisecond)
 		_ = w.shipper.Flush(t.Context())
 	}
-	check(t, w.Close())
+	testgate.Check(t, w.Close())
 	testgate.Eventually(t, "all is shipped", func() bool { return w.shipper.Flush(t.Context()) == nil })
 
 	wantWhole(t, readShipped(t, d))
 	for record, err := range readShipped(t, d).Records(t.Context(), audit.Filter{}) {
-		check(t, err)
+		testgate.Check(t, err)
 		got = append(got, record.ID)
 	}
 	if !slices.Equal(got, want) {
@@ -161,7 +161,7 @@ func TestRetentionWaitsForShippingAndThenReachesTheDepot(t *testing.T) {
 		time.Sleep(100 * time.Millisecond)
 	}
 	_, err := w.Reader().Find(t.Context(), first)
-	check(t, err)
+	testgate.Check(t, err)
 
 	d.down.Store(false)
 	logs, arrived := readShipped(t, d), false
@@ -187,12 +187,12 @@ func TestPagesOfASearchHoldEachRecordOnce(t *testing.T) {
 		for i := range 200 { // Times repeat, and are out of order.
 			missing[w.write(start.Add(time.Duration(i/10+random.IntN(5))*time.Millisecond))] = true
 		}
-		check(t, errors.Join(w.Close(), w.shipper.Flush(t.Context())))
+		testgate.Check(t, errors.Join(w.Close(), w.shipper.Flush(t.Context())))
 	}
 	logs, search := readShipped(t, d), audit.Search{Limit: 37, Count: true, Budget: time.Minute}
 	for more := true; more; more, search.Count = search.To != "", false {
 		found, err := logs.Search(t.Context(), search)
-		check(t, err)
+		testgate.Check(t, err)
 		if search.Count && found.Activity.Allowed != 600 {
 			t.Errorf("activity: %+v", found.Activity)
 		}
@@ -232,7 +232,7 @@ func TestAFollowerOutlastsAnOutageAndFindsNewNodes(t *testing.T) {
 		},
 	}
 	for record, err := range readShipped(t, reading).Follow(ctx, audit.Filter{}) {
-		check(t, err)
+		testgate.Check(t, err)
 		if record.ID != missing[0] {
 			t.Fatalf("got %s, want %s", record.ID, missing[0])
 		}
@@ -256,9 +256,9 @@ func BenchmarkShipping(b *testing.B) {
 				w.write(time.Now())
 			}
 			time.Sleep(time.Second) // for the last segment to be compressed
-			check(b, w.Close())
+			testgate.Check(b, w.Close())
 			var before, after syscall.Rusage
-			check(b, errors.Join(syscall.Getrusage(syscall.RUSAGE_SELF, &before), w.shipper.Flush(b.Context()), syscall.Getrusage(syscall.RUSAGE_SELF, &after)))
+			testgate.Check(b, errors.Join(syscall.Getrusage(syscall.RUSAGE_SELF, &before), w.shipper.Flush(b.Context()), syscall.Getrusage(syscall.RUSAGE_SELF, &after)))
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(float64(after.Utime.Nano()+after.Stime.Nano()-before.Utime.Nano()-before.Stime.Nano())/float64(b.N), "cpu-ns/record")
 		})

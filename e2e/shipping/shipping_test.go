@@ -29,7 +29,7 @@ func TestEveryIDArrivesOnceThroughCrashes(t *testing.T) {
 	nodes[1].AwaitLog("the audit log cannot be shipped")
 	testgate.Eventually(t, "the lag shows", func() bool { time.Sleep(100 * time.Millisecond); return nodes[1].Metric(lag) > 3 })
 	nodes[2].Kill() // with a backlog
-	check(t, stores.Postgres.Restart())
+	testgate.Check(t, stores.Postgres.Restart())
 	nodes[2].Start()
 	nodes[1].AwaitLog("the audit log is shipped again")
 	traffic.await(t, 1500)
@@ -41,7 +41,7 @@ func TestEveryIDArrivesOnceThroughCrashes(t *testing.T) {
 		ids = append(ids, last...)
 	}
 	f.wantOnce(ids)
-	run(t, nodes[0], "audit", "verify")
+	nodes[0].Output("audit", "verify")
 	testgate.Eventually(t, "the lag is gone", func() bool { return nodes[1].Metric(lag) < 3 })
 	t.Logf("%d ids", len(ids))
 }
@@ -52,7 +52,7 @@ func TestASingleNodesLogAnswersTheSameAfterItJoins(t *testing.T) {
 	single := testgate.Start(t, f.alone)
 	ids := pop(single, 200)
 	single.Gateway.Bearer("qk_wrong").Get(popPath)
-	run(t, single, "audit", "rotate-key")
+	single.Output("audit", "rotate-key")
 	single.Restart()
 	ids = append(ids, pop(single, 5)...)
 	single.Stop()
@@ -72,7 +72,7 @@ func TestASingleNodesLogAnswersTheSameAfterItJoins(t *testing.T) {
 		f.auditor.Write(name, content)
 	}
 	for _, question := range questions {
-		answers = append(answers, run(t, single, question...))
+		answers = append(answers, single.Output(question...))
 	}
 	single.Configure(f.joined)
 	single.Start()
@@ -83,12 +83,12 @@ func TestASingleNodesLogAnswersTheSameAfterItJoins(t *testing.T) {
 	f.wantOnce(ids)
 	for i, question := range questions {
 		for _, asker := range []*testgate.Gate{f.auditor, single} {
-			if got := run(t, asker, question...); got != answers[i] {
+			if got := asker.Output(question...); got != answers[i] {
 				t.Errorf("%v was\n%s\nand in the fleet is\n%s", question, answers[i], got)
 			}
 		}
 	}
-	if newest := idsOf(t, run(t, f.auditor, "audit", "query", "--json", "--principal", principal, "--limit", "6")); !slices.Equal(newest, ids[len(ids)-6:]) {
+	if newest := idsOf(t, f.auditor.Output("audit", "query", "--json", "--principal", principal, "--limit", "6")); !slices.Equal(newest, ids[len(ids)-6:]) {
 		t.Errorf("the newest are %v, want %v", newest, ids[len(ids)-6:])
 	}
 }
@@ -99,16 +99,16 @@ func TestAnOldCopyOfAFolderIsRefused(t *testing.T) {
 	node := f.start()
 	ids := pop(node, 3)
 	f.awaitShipped(ids[2])
-	check(t, exec.Command("cp", "-a", node.Path("data/audit"), node.Path("backup")).Run())
+	testgate.Check(t, exec.Command("cp", "-a", node.Path("data/audit"), node.Path("backup")).Run())
 	ids = append(ids, pop(node, 3)...)
 	node.Stop()
-	check(t, os.RemoveAll(node.Path("data/audit")))
-	check(t, os.Rename(node.Path("backup"), node.Path("data/audit")))
+	testgate.Check(t, os.RemoveAll(node.Path("data/audit")))
+	testgate.Check(t, os.Rename(node.Path("backup"), node.Path("data/audit")))
 
 	if result := node.Run("serve"); result.Code != 2 || !strings.Contains(result.Stderr, "Move it away") {
 		t.Fatalf("%+v", result)
 	}
-	check(t, os.Rename(node.Path("data/audit"), filepath.Join(node.Dir, "old")))
+	testgate.Check(t, os.Rename(node.Path("data/audit"), filepath.Join(node.Dir, "old")))
 	node.Start()
 	ids = append(ids, pop(node, 3)...)
 	node.Stop()

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/mqgate/mqgate/internal/testgate"
 )
 
 // backUp copies the audit tables as they are at one moment.
@@ -17,11 +19,11 @@ func backUp(t *testing.T, db *sql.DB) (restore func()) {
 	t.Helper()
 	const lock = `LOCK audit_logs, audit_files, audit_pieces;`
 	_, err := db.Exec(lock + `CREATE TABLE logs AS TABLE audit_logs; CREATE TABLE files AS TABLE audit_files; CREATE TABLE pieces AS TABLE audit_pieces`)
-	check(t, err)
+	testgate.Check(t, err)
 	return func() {
 		_, err := db.Exec(lock + `DELETE FROM audit_logs; DELETE FROM audit_files; DELETE FROM audit_pieces;
 			INSERT INTO audit_logs TABLE logs; INSERT INTO audit_files TABLE files; INSERT INTO audit_pieces TABLE pieces`)
-		check(t, err)
+		testgate.Check(t, err)
 	}
 }
 
@@ -29,17 +31,17 @@ func backUp(t *testing.T, db *sql.DB) (restore func()) {
 func rewrite(t *testing.T, db *sql.DB, from, to string) {
 	t.Helper()
 	rows, err := db.Query(`SELECT content FROM audit_pieces WHERE path LIKE '0%' ORDER BY log, piece`)
-	check(t, err)
+	testgate.Check(t, err)
 	defer rows.Close()
 	for rows.Next() {
 		var stored []byte
-		check(t, rows.Scan(&stored))
+		testgate.Check(t, rows.Scan(&stored))
 		lines, err := zstd.DecodeTo(nil, stored)
-		check(t, err)
+		testgate.Check(t, err)
 		if bytes.Contains(lines, []byte(from)) {
 			changed := zstd.EncodeTo(nil, bytes.Replace(lines, []byte(from), []byte(to), 1))
 			_, err := db.Exec(`UPDATE audit_pieces SET content = $1 WHERE content = $2`, changed, stored)
-			check(t, err)
+			testgate.Check(t, err)
 			return
 		}
 	}
@@ -59,7 +61,7 @@ func TestTamperingInPostgreSQLIsFound(t *testing.T) {
 	other.Stop()
 
 	verify := []string{"audit", "verify", "--public-key", node.Path("data/audit/signing.key.pub"), "--public-key", other.Path("data/audit/signing.key.pub")}
-	heads := regexp.MustCompile(`(?m)^Head +(\S+)`).FindAllStringSubmatch(run(t, f.auditor, verify...), -1)
+	heads := regexp.MustCompile(`(?m)^Head +(\S+)`).FindAllStringSubmatch(f.auditor.Output(verify...), -1)
 	if len(heads) != 2 {
 		t.Fatalf("heads: %v", heads)
 	}
@@ -73,7 +75,7 @@ func TestTamperingInPostgreSQLIsFound(t *testing.T) {
 	execute := func(statement string) func() {
 		return func() {
 			_, err := db.Exec(statement)
-			check(t, err)
+			testgate.Check(t, err)
 		}
 	}
 	for _, c := range []struct {
@@ -97,5 +99,5 @@ func TestTamperingInPostgreSQLIsFound(t *testing.T) {
 		}
 		restore()
 	}
-	run(t, f.auditor, verify...)
+	f.auditor.Output(verify...)
 }

@@ -2,13 +2,10 @@
 package usage_test
 
 import (
-	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
 
-	"github.com/mqgate/mqgate/internal/standin"
 	"github.com/mqgate/mqgate/internal/testgate"
 )
 
@@ -19,11 +16,8 @@ const (
 
 func examples(t *testing.T, pattern string) [][]string {
 	t.Helper()
-	page, err := os.ReadFile(filepath.Join(testgate.Root(t), "docs", "gateway.md"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	found := regexp.MustCompile(pattern).FindAllStringSubmatch(string(page), -1)
+	page := testgate.ProjectFile(t, "docs/gateway.md")
+	found := regexp.MustCompile(pattern).FindAllStringSubmatch(page, -1)
 	if len(found) == 0 {
 		t.Fatalf("the page has nothing like %s", pattern)
 	}
@@ -39,11 +33,7 @@ func wantOutput(t *testing.T, gate *testgate.Gate, args string, code int, patter
 }
 
 func TestTheManualsGatewayIsMetered(t *testing.T) {
-	broker, err := standin.Start("127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer broker.Close()
+	broker := testgate.StartQueen(t)
 	config := strings.Replace(examples(t, "(?s)```toml\n(.*?)```")[0][1], "http://127.0.0.1:6632", broker.URL, 1)
 	gate := testgate.New(t, config+`
 [[keys]]

@@ -19,13 +19,13 @@ import (
 // Root returns the folder of the module.
 func Root(t testing.TB) string {
 	t.Helper()
-	return must(moduleRoot())(t)
+	return Must(moduleRoot())(t)
 }
 
 // Binary returns the path of mqgate, built with the race detector if the test is.
 func Binary(t testing.TB) string {
 	t.Helper()
-	return must(build())(t)
+	return Must(build())(t)
 }
 
 var moduleRoot = sync.OnceValues(func() (string, error) {
@@ -62,19 +62,3 @@ var build = sync.OnceValues(func() (string, error) {
 	}
 	return binary, err
 })
-
-// must ends the test on an error: must(os.ReadFile(path))(t).
-func must[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		check(t, err)
-		return value
-	}
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}

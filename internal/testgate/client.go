@@ -94,7 +94,7 @@ func (c Client) Post(target, body string) *Reply {
 // unless a header says otherwise.
 func (c Client) Do(method, target, body string) *Reply {
 	c.t.Helper()
-	return must(c.Try(method, target, body))(c.t)
+	return Must(c.Try(method, target, body))(c.t)
 }
 
 // Try is [Client.Do] that returns its error.
@@ -162,9 +162,9 @@ type Conn struct {
 // Dial connects until the test ends. The client's headers play no part.
 func (c Client) Dial() *Conn {
 	c.t.Helper()
-	conn := must(net.Dial("tcp", c.Address))(c.t)
+	conn := Must(net.Dial("tcp", c.Address))(c.t)
 	c.t.Cleanup(func() { _ = conn.Close() })
-	check(c.t, conn.SetDeadline(time.Now().Add(Patience)))
+	Check(c.t, conn.SetDeadline(time.Now().Add(Patience)))
 	if c.tls != nil {
 		conn = tls.Client(conn, c.tls)
 	}
@@ -174,14 +174,14 @@ func (c Client) Dial() *Conn {
 // Send writes text as it is.
 func (c *Conn) Send(text string) *Conn {
 	c.t.Helper()
-	must(io.WriteString(c, text))(c.t)
+	Must(io.WriteString(c, text))(c.t)
 	return c
 }
 
 // Reply reads the next reply.
 func (c *Conn) Reply() *Reply {
 	c.t.Helper()
-	return must(c.TryReply())(c.t)
+	return Must(c.TryReply())(c.t)
 }
 
 // TryReply is [Conn.Reply] that returns its error, as for a closed connection.

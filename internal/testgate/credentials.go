@@ -41,7 +41,7 @@ func sign(t testing.TB, algorithm jwa.SignatureAlgorithm, key any, claims Claims
 	all := Claims{"exp": time.Now().Add(time.Hour).Unix()}
 	maps.Copy(all, claims)
 	maps.DeleteFunc(all, func(_ string, value any) bool { return value == nil })
-	return string(must(jws.Sign(must(json.Marshal(all))(t), jws.WithKey(algorithm, key)))(t))
+	return string(Must(jws.Sign(Must(json.Marshal(all))(t), jws.WithKey(algorithm, key)))(t))
 }
 
 // Signer is an issuer's ES256 key.
@@ -53,8 +53,8 @@ type Signer struct {
 // NewSigner makes a key with that id.
 func NewSigner(t testing.TB, id string) Signer {
 	t.Helper()
-	key := must(jwk.Import(newKey(t)))(t)
-	check(t, key.Set(jwk.KeyIDKey, id))
+	key := Must(jwk.Import(newKey(t)))(t)
+	Check(t, key.Set(jwk.KeyIDKey, id))
 	return Signer{t, key}
 }
 
@@ -69,14 +69,14 @@ func JWKS(t testing.TB, signers ...Signer) string {
 	t.Helper()
 	set := jwk.NewSet()
 	for _, signer := range signers {
-		check(t, set.AddKey(must(signer.key.PublicKey())(t)))
+		Check(t, set.AddKey(Must(signer.key.PublicKey())(t)))
 	}
-	return string(must(json.Marshal(set))(t))
+	return string(Must(json.Marshal(set))(t))
 }
 
 func newKey(t testing.TB) *ecdsa.PrivateKey {
 	t.Helper()
-	return must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))(t)
+	return Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))(t)
 }
 
 // Certificate is one with its key, both as PEM.
@@ -105,10 +105,10 @@ func (ca Certificate) Issue(name string) Certificate {
 func certify(t testing.TB, template *x509.Certificate, key *ecdsa.PrivateKey, issuer tls.Certificate) Certificate {
 	t.Helper()
 	template.NotBefore, template.NotAfter = time.Now().Add(-time.Hour), time.Now().Add(24*time.Hour)
-	signed := must(x509.CreateCertificate(rand.Reader, template, issuer.Leaf, key.Public(), issuer.PrivateKey))(t)
+	signed := Must(x509.CreateCertificate(rand.Reader, template, issuer.Leaf, key.Public(), issuer.PrivateKey))(t)
 	certPEM := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed})
-	keyPEM := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(key))(t)})
-	return Certificate{string(certPEM), string(keyPEM), t, must(tls.X509KeyPair(certPEM, keyPEM))(t)}
+	keyPEM := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: Must(x509.MarshalPKCS8PrivateKey(key))(t)})
+	return Certificate{string(certPEM), string(keyPEM), t, Must(tls.X509KeyPair(certPEM, keyPEM))(t)}
 }
 
 // ClientTLS returns the settings of a client that trusts this authority, and

@@ -13,7 +13,6 @@
 package testgate
 
 import (
-	"io/fs"
 	"net"
 	"os"
 	"path/filepath"
@@ -21,8 +20,6 @@ import (
 	"time"
 
 	"github.com/pelletier/go-toml/v2"
-
-	"github.com/mqgate/mqgate/policies"
 )
 
 // The admin user that every configuration gets, with the tags monitoring,
@@ -77,26 +74,12 @@ func New(t testing.TB, config string, files ...Files) *Gate {
 	return g
 }
 
-// Policy returns the shipped policy as the folder "policies", for a
-// configuration with policy_dir = "policies". Later files replace its own.
-func Policy(t testing.TB) Files {
-	t.Helper()
-	files := Files{}
-	check(t, fs.WalkDir(policies.Files, ".", func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
-			files["policies/"+path] = string(must(fs.ReadFile(policies.Files, path))(t))
-		}
-		return err
-	}))
-	return files
-}
-
 // Configure writes config as mqgate.toml, with the admin user added, and with
 // the clients' addresses wherever it leaves out a listener's.
 func (g *Gate) Configure(config string) {
 	g.t.Helper()
 	settings := map[string]any{}
-	check(g.t, toml.Unmarshal([]byte(config), &settings))
+	Check(g.t, toml.Unmarshal([]byte(config), &settings))
 	admin, _ := settings["admin"].(map[string]any)
 	if admin == nil {
 		admin = map[string]any{}
@@ -109,7 +92,7 @@ func (g *Gate) Configure(config string) {
 			section["listen"] = client.Address
 		}
 	}
-	g.Write("mqgate.toml", string(must(toml.Marshal(settings))(g.t)))
+	g.Write("mqgate.toml", string(Must(toml.Marshal(settings))(g.t)))
 }
 
 // Path returns the full path of a file in the folder.
@@ -118,16 +101,16 @@ func (g *Gate) Path(name string) string { return filepath.Join(g.Dir, filepath.F
 // Read returns a file's content.
 func (g *Gate) Read(name string) string {
 	g.t.Helper()
-	return string(must(os.ReadFile(g.Path(name)))(g.t))
+	return string(Must(os.ReadFile(g.Path(name)))(g.t))
 }
 
 // Write saves a file as editors do, by a rename. A running server notices by
 // itself; [Gate.Reload] waits for that.
 func (g *Gate) Write(name, content string) {
 	g.t.Helper()
-	check(g.t, os.MkdirAll(filepath.Dir(g.Path(name)), 0o700))
-	check(g.t, os.WriteFile(g.Path(".saving"), []byte(content), 0o600))
-	check(g.t, os.Rename(g.Path(".saving"), g.Path(name)))
+	Check(g.t, os.MkdirAll(filepath.Dir(g.Path(name)), 0o700))
+	Check(g.t, os.WriteFile(g.Path(".saving"), []byte(content), 0o600))
+	Check(g.t, os.Rename(g.Path(".saving"), g.Path(name)))
 }
 
 // FreeAddress returns a loopback address for a server to bind. For the next
@@ -135,21 +118,11 @@ func (g *Gate) Write(name, content string) {
 // left in TIME_WAIT.
 func FreeAddress(t testing.TB) string {
 	t.Helper()
-	socket := must(net.Listen("tcp", "127.0.0.1:0"))(t)
+	socket := Must(net.Listen("tcp", "127.0.0.1:0"))(t)
 	defer socket.Close()
-	client := must(net.Dial("tcp", socket.Addr().String()))(t)
+	client := Must(net.Dial("tcp", socket.Addr().String()))(t)
 	defer client.Close()
-	check(t, must(socket.Accept())(t).Close())
+	Check(t, Must(socket.Accept())(t).Close())
 	_, _ = client.Read(make([]byte, 1)) // The side that closes first is the one that waits.
 	return socket.Addr().String()
-}
-
-// Eventually waits until a condition holds. what completes "waiting until ...".
-func Eventually(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(Patience); !holds(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-	}
 }

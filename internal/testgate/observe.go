@@ -28,7 +28,7 @@ func (g *Gate) Metric(name string, labels ...string) (sum float64) {
 	for line := range strings.Lines(g.Metrics()) {
 		named := strings.HasPrefix(line, name+" ") || strings.HasPrefix(line, name+"{")
 		if named && !slices.ContainsFunc(labels, func(label string) bool { return !strings.Contains(line, label) }) {
-			sum += must(strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndexByte(line, ' '):]), 64))(g.t)
+			sum += Must(strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndexByte(line, ' '):]), 64))(g.t)
 		}
 	}
 	return sum
@@ -52,7 +52,7 @@ type Record struct {
 // Records reads the audit log under the default data_dir, oldest first.
 func (g *Gate) Records() (records []Record) {
 	g.t.Helper()
-	segments := must(filepath.Glob(g.Path("data/audit/*.ndjson*")))(g.t)
+	segments := Must(filepath.Glob(g.Path("data/audit/*.ndjson*")))(g.t)
 	for i, path := range segments {
 		segments[i] = path[:strings.LastIndex(path, ".ndjson")] + ".ndjson"
 	}
@@ -60,12 +60,12 @@ func (g *Gate) Records() (records []Record) {
 		// A closed segment may be compressed at any moment.
 		content, err := os.ReadFile(path)
 		if errors.Is(err, fs.ErrNotExist) {
-			content, err = zstd.DecodeTo(nil, must(os.ReadFile(path+".zst"))(g.t))
+			content, err = zstd.DecodeTo(nil, Must(os.ReadFile(path+".zst"))(g.t))
 		}
-		check(g.t, err)
+		Check(g.t, err)
 		for line := range bytes.Lines(content[:bytes.LastIndexByte(content, '\n')+1]) {
 			record := Record{JSON: string(line)}
-			check(g.t, json.Unmarshal(line, &record))
+			Check(g.t, json.Unmarshal(line, &record))
 			records = append(records, record)
 		}
 	}

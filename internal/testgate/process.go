@@ -39,7 +39,7 @@ func (g *Gate) StartUntil(path string) {
 	g.t.Helper()
 	server := &process{g.command(context.Background(), "serve"), make(chan struct{})}
 	server.Stdout, server.Stderr = g.log, g.log
-	check(g.t, server.Start())
+	Check(g.t, server.Start())
 	g.server = server
 	go func() {
 		defer close(server.exited)
@@ -62,7 +62,7 @@ func (g *Gate) PID() int { return g.server.Process.Pid }
 // Signal signals the server.
 func (g *Gate) Signal(signal os.Signal) {
 	g.t.Helper()
-	check(g.t, g.server.Process.Signal(signal))
+	Check(g.t, g.server.Process.Signal(signal))
 }
 
 // Wait waits for the server to exit, and returns its exit code.
@@ -145,6 +145,16 @@ func (g *Gate) Run(args ...string) Result {
 		g.t.Fatalf("mqgate %s: %v\n%s", strings.Join(args, " "), err, &stderr)
 	}
 	return Result{command.ProcessState.ExitCode(), stdout.String(), stderr.String()}
+}
+
+// Output is [Gate.Run] for a command that must succeed. It returns the standard output.
+func (g *Gate) Output(args ...string) string {
+	g.t.Helper()
+	result := g.Run(args...)
+	if result.Code != 0 {
+		g.t.Fatalf("mqgate %s: %+v", strings.Join(args, " "), result)
+	}
+	return result.Stdout
 }
 
 func (g *Gate) cleanUp() {
