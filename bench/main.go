@@ -20,6 +20,7 @@ import (
 type commandLine struct {
 	Run  runCommand  `cmd:"" default:"withargs" help:"Run the benchmarks."`
 	Load loadCommand `cmd:"" help:"Put the gateway's load on a deployment of your own."`
+	Soak soakCommand `cmd:"" help:"Keep every surface at work, and fail if memory, goroutines or descriptors grow."`
 	Peer peerCommand `cmd:"" hidden:""`
 }
 
