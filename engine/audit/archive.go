@@ -19,6 +19,7 @@ type ArchiveKind string
 const (
 	ArchiveRevision  ArchiveKind = "revision"
 	ArchiveDirectory ArchiveKind = "directory"
+	ArchiveBundle    ArchiveKind = "bundle"
 	archiveNames     ArchiveKind = "names"
 )
 
@@ -70,7 +71,7 @@ func (l *Log) store(kind ArchiveKind, version string, content []byte) (hash stri
 		l.archive.files.Add(1)
 	}
 	if l.noteArchiveHealth(err); err == nil {
-		err = l.appendNote(&Note{Type: TypeArchive, Archive: &Archived{kind, version, hash}})
+		err = l.appendSigned(&Note{Type: TypeArchive, Archive: &Archived{kind, version, hash}})
 	}
 	if err != nil {
 		return "", fmt.Errorf("archive %s %s: %w", kind, version, err)

@@ -63,11 +63,6 @@ func (l *Log) AppendShadow(of ID, revision string, verdict *Part[Verdict]) error
 	return l.appendNote(&Note{Type: TypeShadow, Of: of, Shadow: &Shadow{revision, verdict.Value}})
 }
 
-// NoteLive records that a revision and a directory went live together.
-func (l *Log) NoteLive(basis Basis) error {
-	return l.appendNote(&Note{Type: TypeLive, Live: &basis})
-}
-
 func (l *Log) appendNote(note *Note) error {
 	note.convertText(markBytes)
 	fields := note.encode()

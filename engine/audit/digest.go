@@ -44,6 +44,7 @@ type digester struct {
 	causes           map[Cause]int
 	decoder          Decoder
 	record           Record
+	unsigned         claims
 }
 
 func newDigester() *digester {
@@ -73,7 +74,9 @@ func (d *digester) add(line []byte) {
 		return
 	}
 	kind := typeOf(line)
-	d.Types[kind]++
+	if d.Types[kind]++; kind == TypeCheckpoint {
+		d.unsigned.settle(line, &d.digest)
+	}
 	if kind != TypeCheckpoint && kind != TypeOutcome && kind != TypeShadow && d.decoder.Decode(string(line), &d.record) == nil {
 		d.addRecord(stamp, &d.record)
 	}
@@ -91,12 +94,8 @@ func (d *digester) addRecord(stamp []byte, r *Record) {
 			cause.Why = r.Summary.Refusals[0].Value
 		}
 		d.causes[cause] += r.Summary.Count
-	case r.Live != nil:
-		d.Live = append(d.Live, Live{r.ID, r.Time, *r.Live})
-	case r.Retention != nil && r.Retention.Live != nil:
-		d.Live = append(d.Live, *r.Retention.Live)
-	case r.Archive != nil:
-		d.Archived = append(d.Archived, *r.Archive)
+	default:
+		d.unsigned.add(r)
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 // History is what the log had noted of revisions, directories and sets of names
-// when it was read. It is safe for concurrent use.
+// when it was read, and signed as it noted it. It is safe for concurrent use.
 type History struct {
 	// Live lists every pair that went live, oldest first.
 	Live []Live
@@ -26,7 +26,7 @@ type archivedFile struct {
 // History reads the index and the live segment. Keep the result for many look-ups.
 func (r *Reader) History(ctx context.Context) (*History, error) {
 	h := &History{files: map[archiveKey]archivedFile{}}
-	err := r.eachDigest(ctx, Filter{Types: []Type{TypeLive, TypeArchive, TypeRetention}}, func(d *digest) {
+	err := r.eachDigest(ctx, Filter{Types: []Type{TypeLive, TypeArchive, TypeRetention, TypeCheckpoint}}, func(d *digest) {
 		h.Live = append(h.Live, d.Live...)
 		for _, file := range d.Archived {
 			h.files[archiveKey{file.Kind, file.Version}] = archivedFile{r.dir, file.SHA256}
@@ -49,6 +49,16 @@ func (h *History) LiveAt(moment time.Time) (Live, error) {
 		err = fmt.Errorf("%w, which starts at %s", err, h.Live[0].Time.Format(timeLayout))
 	}
 	return Live{}, err
+}
+
+// Versions lists those of a kind that are archived, in no order.
+func (h *History) Versions(kind ArchiveKind) (versions []string) {
+	for key := range h.files {
+		if key.kind == kind {
+			versions = append(versions, key.version)
+		}
+	}
+	return versions
 }
 
 // Content returns what was given to [Log.Archive], checked against the hash in the log.

@@ -18,7 +18,7 @@ const (
 
 // keeper is the state of the goroutine that signs, syncs and rotates.
 type keeper struct {
-	key        signer
+	key        signer // changed under Log.writing
 	keyProblem string
 	// durable is the last checkpoint known to be on disk.
 	durable, announced Head
@@ -57,14 +57,11 @@ func (l *Log) keep(ctx context.Context) {
 func (l *Log) signAndSync() error {
 	l.writing.Lock()
 	s := l.live
-	if s == nil || s.signed == s.chain.head.ID.line {
+	if s == nil || l.keeper.durable == s.chain.head {
 		defer l.writing.Unlock()
 		return l.unavailable
 	}
-	err := s.checkpoint(Checkpoint{}, l.keeper.key)
-	if err != nil {
-		l.noteHealth(err)
-	}
+	err := l.sign()
 	head, reached := s.chain.head, l.markOf(s)
 	l.keeper.syncingSince.Store(l.unsyncedSince.Swap(0))
 	l.writing.Unlock()
@@ -174,5 +171,7 @@ func (l *Log) reloadKey() {
 	if !key.public.Equal(k.key.public) {
 		l.options.Logger.Info("the audit signing key changed", "old", Fingerprint(k.key.public), "new", Fingerprint(key.public))
 	}
+	l.writing.Lock()
+	defer l.writing.Unlock()
 	k.key, k.keyProblem = key, ""
 }

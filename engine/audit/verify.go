@@ -78,6 +78,11 @@ func (r *Reader) Verify(ctx context.Context, options VerifyOptions) (*Report, er
 		if err := v.run(ctx, segments); err != nil {
 			return nil, err
 		}
+		if dir, own := r.dir.(folder); own {
+			if err := v.checkTwins(dir, plain); err != nil {
+				return nil, err
+			}
+		}
 		now, _, _ := r.dir.segments() // if it fails now, the findings stand
 		if len(segments) > 0 && len(now) > 0 {
 			if len(v.report.Problems) > 0 && now[0].number > segments[0].number {
