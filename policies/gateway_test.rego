@@ -36,8 +36,9 @@ test_an_operator_route_needs_the_switch_and_an_operator if {
 }
 
 test_tenant_routes_are_for_tenants if {
+	ask.exposed(_anonymous("read"))
 	ask.outcome(_anonymous("read")) == "unauthorized"
-	ask.outcome(_operator("read")) == "forbidden"
+	ask.outcome(object.union(_operator("read"), {"principal": {"scopes": ["operator", "read"]}})) == "forbidden"
 }
 
 test_each_class_needs_its_scope if {
@@ -63,10 +64,13 @@ test_a_gated_route_needs_the_feature_and_a_scope_that_writes if {
 	featured := object.union(without, {"tenant": {"features": ["streams"]}})
 	ask.outcome(_key("gated", ["read"], featured)) == "forbidden"
 	ask.outcome(_key("gated", ["consume"], featured)) == "allow"
+	ask.outcome(_key("gated", ["produce"], featured)) == "allow"
 }
 
 test_effects_need_their_own_scopes if {
 	ask.outcome(_key("produce", ["produce"], {"effects": ["ack"]})) == "forbidden"
+	ask.outcome(_key("produce", ["produce", "consume"], {"effects": ["ack"]})) == "allow"
+	ask.outcome(_key("consume", ["consume", "admin"], {"effects": ["publish"]})) == "forbidden"
 	ask.outcome(_key("read", ["read"], {"effects": ["publish"]})) == "forbidden"
 	ask.outcome(_key("read", ["read", "produce"], {"effects": ["publish"]})) == "allow"
 	ask.outcome(_key("read", ["admin"], {"effects": ["publish"]})) == "allow"

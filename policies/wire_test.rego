@@ -15,6 +15,7 @@ _question(class, vhost, more) := object.union(
 _queue(permitted) := {"action": "read", "resource": {"kind": "queue", "name": "orders", "permitted": permitted}}
 
 test_only_users_log_in if {
+	ask.exposed(_question("login", "", {}))
 	ask.outcome(_question("login", "", {})) == "allow"
 	ask.outcome(_question("login", "", {"principal": {"kind": "anonymous"}})) == "unauthorized"
 }
@@ -25,9 +26,13 @@ test_a_vhost_needs_an_entry_even_for_an_administrator if {
 }
 
 test_patterns_bind if {
-	ask.outcome(_question("resource", "prod", _queue(true))) == "allow"
-	ask.outcome(_question("resource", "prod", _queue(false))) == "forbidden"
+	every class in {"resource", "topic"} {
+		ask.decision(_question(class, "prod", _queue(true)), set()).if_ungranted == "forbidden"
+		ask.outcome(_question(class, "prod", _queue(false))) == "forbidden"
+	}
 }
+
+test_an_unknown_class_is_refused if ask.outcome(_question("new", "prod", {})) == "forbidden"
 
 test_an_objection_forbids if ask.objected(_question("resource", "prod", _queue(true))) == "forbidden"
 
