@@ -37,25 +37,15 @@ type Cause struct {
 	Count int    `json:"count"`
 }
 
-// Activity counts the matching decisions in periods of a whole number of
-// minutes. With no condition but time, it reads the index instead of the segments.
-func (r *Reader) Activity(ctx context.Context, filter Filter, period time.Duration) (*Activity, error) {
-	filter.Types = []Type{TypeDecision, TypeSummary}
-	sum := newActivitySum(period)
-	err := r.eachDigest(ctx, filter, sum.add)
-	return sum.finish(), err
-}
-
-// activitySum adds up digests.
+// activitySum adds up digests, by the minute.
 type activitySum struct {
-	period       time.Duration
 	withoutViews bool
 	periods      map[int64]Period
 	causes       map[Cause]int
 }
 
-func newActivitySum(period time.Duration) *activitySum {
-	return &activitySum{period: period, periods: map[int64]Period{}, causes: map[Cause]int{}}
+func newActivitySum() *activitySum {
+	return &activitySum{periods: map[int64]Period{}, causes: map[Cause]int{}}
 }
 
 func (s *activitySum) add(d *digest) {
@@ -63,7 +53,7 @@ func (s *activitySum) add(d *digest) {
 		if s.withoutViews {
 			minute.Allowed, minute.Views = minute.Allowed-minute.Views, 0
 		}
-		if start := minute.Start.Truncate(s.period); minute.Allowed+minute.Refused > 0 {
+		if start := minute.Start; minute.Allowed+minute.Refused > 0 {
 			sum := s.periods[start.Unix()]
 			s.periods[start.Unix()] = Period{start, sum.Allowed + minute.Allowed, sum.Refused + minute.Refused, sum.Views + minute.Views}
 		}

@@ -96,10 +96,7 @@ func BenchmarkRead(b *testing.B) {
 		}
 	}))
 	run("verify", func() { verifyWhole(b, dir) })
-	run("activity", func() {
-		_, err := NewReader(dir).Activity(ctx, Filter{}, time.Minute)
-		check(b, err)
-	})
+	run("activity", func() { activityOf(b, NewReader(dir), Filter{}) })
 	run("newest", func() {
 		_, err := NewReader(dir).Newest(ctx, Filter{Tenant: "tenant-7"}, 50)
 		check(b, err)

@@ -161,3 +161,10 @@ func inRuns(t testing.TB, runs int, fill func(log *Log, run int)) (dir string) {
 	}
 	return dir
 }
+
+func activityOf(t failer, reader *Reader, filter Filter) *Activity {
+	t.Helper()
+	found, err := reader.Search(context.Background(), Search{Filter: filter, Limit: 1, Count: true, Budget: time.Hour})
+	check(t, err)
+	return found.Activity
+}

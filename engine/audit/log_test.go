@@ -87,8 +87,7 @@ func TestEveryRefusalOfAFloodIsRecordedOrCounted(t *testing.T) {
 			t.Errorf("%+v", s)
 		}
 	}
-	activity, err := log.Reader().Activity(t.Context(), Filter{}, time.Minute)
-	check(t, err)
+	activity := activityOf(t, log.Reader(), Filter{})
 	if counted["anonymous"] != 500 || counted["key:hasty"] != 500 || log.Stats().Summarised != 1000 || withID < 2*refusalsPerSecond || activity.Refused != sent+1 {
 		t.Errorf("sent %d, %d with an id, counted %v, activity %+v", sent, withID, counted, activity)
 	}
@@ -215,4 +214,18 @@ func TestFilesArePrivateAndTheHeadReachesTheProcessLog(t *testing.T) {
 	if head := verifyWhole(t, dir).Head.String(); !strings.Contains(processLog.String(), head) {
 		t.Errorf("no %s in\n%s", head, &processLog)
 	}
+}
+
+func TestRecordsReachTheDiskUnaskedOrBeforeAppendReturns(t *testing.T) {
+	always := openLog(t, Options{Sync: SyncAlways})
+	for range 3 {
+		if appendPops(t, always, 1); always.unsyncedSince.Load() != 0 {
+			t.Error("Append returned before the sync")
+		}
+	}
+	usual := openLog(t, Options{})
+	last := appendPops(t, usual, 1)[0]
+	eventually(t, "the record is signed and synced", func() bool {
+		return usual.Stats().UnsyncedLag == 0 && verifyWhole(t, usual.options.Dir).Head.ID.Compare(last) > 0
+	})
 }

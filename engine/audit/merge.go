@@ -105,7 +105,7 @@ func (f *Fleet) Search(ctx context.Context, search Search) (*FleetFindings, erro
 	if err != nil && !errors.Is(err, ErrDepot) {
 		return nil, err
 	}
-	all, sum := &FleetFindings{Findings: Findings{Damage: err}}, newActivitySum(time.Minute)
+	all, sum := &FleetFindings{Findings: Findings{Damage: err}}, newActivitySum()
 	lists, next := make([][]*Record, len(shares)), make([]ID, len(shares))
 	search.Budget /= time.Duration(max(len(shares), 1))
 	for i, s := range shares {

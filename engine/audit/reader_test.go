@@ -76,9 +76,8 @@ func TestSearchesAgreeWithAPlainFilter(t *testing.T) {
 		if got := idsOf(records(t, dir, filter)); !slices.Equal(got, want) {
 			t.Fatalf("%+v: got %v, want %v", filter, got, want)
 		}
-		activity, err := reader.Activity(t.Context(), filter, 5*time.Minute)
-		if err != nil || activity.Refused != refused || activity.Allowed != len(want)-refused {
-			t.Fatalf("activity %+v, %v: want %d of %d refused", activity, err, refused, len(want))
+		if activity := activityOf(t, reader, filter); activity.Refused != refused || activity.Allowed != len(want)-refused {
+			t.Fatalf("activity %+v: want %d of %d refused", activity, refused, len(want))
 		}
 		limit := rapid.IntRange(1, 60).Draw(t, "limit")
 		newest, err := reader.Newest(t.Context(), filter, limit)

@@ -86,7 +86,7 @@ func newSearcher(r *Reader, search Search) *searcher {
 	if filter.After, filter.Through = (ID{}), (ID{}); search.Count {
 		filter.Types = []Type{TypeDecision, TypeSummary}
 	}
-	s := &searcher{Search: search, reader: r, matcher: newMatcher(filter), sum: newActivitySum(time.Minute), decoder: Decoder{limit: fewParts}}
+	s := &searcher{Search: search, reader: r, matcher: newMatcher(filter), sum: newActivitySum(), decoder: Decoder{limit: fewParts}}
 	s.sum.withoutViews = search.WithoutViews
 	return s
 }
