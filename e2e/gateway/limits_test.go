@@ -177,3 +177,16 @@ func TestBufferedBodiesShareOneMemoryBound(t *testing.T) {
 	wait()
 	c.want("201", globex, large)
 }
+
+func TestTheRecordOfALimitedRequestNamesTheLimit(t *testing.T) {
+	c := start(t, setup{limits: "max_queues = 1\nmax_batch_items = 2\nmax_parked_pops = 0"})
+	for limit, got := range map[string]reply{
+		"max_queues":      c.want(overQuota, acme, push(item("a"), item("b"))),
+		"max_batch_items": c.want(tooLarge, acme, push(items(3, "a")...)),
+		"max_parked_pops": c.want(rateLimited, acme, pop("a?wait=true")),
+	} {
+		if record := c.records()[got.header.Get("X-Decision-Id")]; record.Limit != limit {
+			t.Errorf("want %s in %s", limit, record.JSON)
+		}
+	}
+}

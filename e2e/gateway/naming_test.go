@@ -177,3 +177,11 @@ func TestAnOperatorRouteLooksBlockedToAllButOperators(t *testing.T) {
 	c.reconfigure(`operators = ["on-call"]`, `operators = ["relief"]`)
 	c.soon(blocked, onCall, get("/api/v1/status"))
 }
+
+// Such a line is no HTTP, so it is refused before it could be named.
+func TestARawControlByteIsAMalformedRequest(t *testing.T) {
+	c := start(t, setup{})
+	for _, control := range []string{"\x00", "\t", "\x1b", "\x7f"} {
+		c.want(badRequest, acme, pop("a"+control+"b"))
+	}
+}

@@ -236,6 +236,8 @@ func TestOneVhostsDefinitionsMoveToAnother(t *testing.T) {
 
 	admin.Do("PUT", "/api/vhosts/copy", "").Expect(201)
 	admin.Post("/api/definitions/copy", export.Body).Expect(204)
+	admin.Post("/api/definitions/copy", `{"vhosts":[{"name":"stray"}]}`).Expect(400, "declares no other")
+	admin.Get("/api/vhosts/stray").Expect(404)
 	copied := admin.Get("/api/definitions/copy").Body
 	if diff := cmp.Diff(export.Body, strings.Replace(copied, `"copy"`, `"prod"`, 1)); diff != "" {
 		t.Error(diff)
@@ -267,4 +269,12 @@ func TestAcknowledgedImportSurvivesAKill(t *testing.T) {
 		t.Error("the export differs after the restart")
 	}
 	g.as("root").Get("/api/queues/test/q1").Expect(200, `"arguments":{}`)
+}
+
+func TestTheExportLeavesOutEverythingOfAHiddenVhost(t *testing.T) {
+	g := startFilled(t, setup{users: alice + user("tester", "", entry("test", anything))})
+	g.save("custom.rego", "package mqgate.custom\n\ndeny contains \"closed\" if input.vhost == \"test\"\n")
+	if export := g.as("root").Get("/api/definitions").Expect(200, `"user":"alice","vhost":"prod"`).Body; strings.Contains(export, `"test"`) {
+		t.Errorf("the export names the hidden vhost: %s", export)
+	}
 }

@@ -26,6 +26,8 @@ type Fault struct {
 	Chunked bool
 	// Body, if set, replaces the reply's body.
 	Body string
+	// ETag, if set, is sent with the reply, as by a cache in front of the broker.
+	ETag string
 }
 
 // SetFault applies to the requests that arrive from now on.
@@ -58,6 +60,9 @@ func (f Fault) serve(w http.ResponseWriter, r *http.Request, routes http.Handler
 	maps.Copy(w.Header(), reply.Header())
 	if w.Header().Set("Content-Length", strconv.Itoa(len(body))); f.Chunked {
 		w.Header().Del("Content-Length")
+	}
+	if f.ETag != "" {
+		w.Header().Set("ETag", f.ETag)
 	}
 	w.WriteHeader(reply.Code)
 	_, _ = w.Write(body[:len(body)/2])
