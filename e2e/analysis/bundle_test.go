@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -94,6 +95,15 @@ func TestAServerTakesOnlySignedNewerBundles(t *testing.T) {
 	published.Store(&older)
 	gate.Restart()
 	as(gate, "bob").Get(payrollQueue).Expect(404)
+	for _, mishap := range []func(){
+		func() { testgate.Check(t, os.Remove(gate.Path("data/bundle.tar.gz"))) },
+		func() { gate.Write("data/bundle.tar.gz", older) },
+	} {
+		gate.Stop()
+		mishap()
+		gate.Start()
+		as(gate, "bob").Get(payrollQueue).Expect(404)
+	}
 	host.Close()
 	gate.Restart()
 	as(gate, "bob").Get(payrollQueue).Expect(404)

@@ -3,9 +3,11 @@ package serving
 import (
 	"fmt"
 	"os"
+	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -229,4 +231,36 @@ func TestAStreamOfEditsDoesNotHoldBackAReload(t *testing.T) {
 		time.Sleep(30 * time.Millisecond) // less than a policy takes to load
 		return visible(gate) == "[{b}]"
 	})
+}
+
+func TestKeyIsRevokedWhileASlowPolicyLoads(t *testing.T) {
+	t.Parallel()
+	_, tenants := gateway(t)
+	gate := testgate.Start(t, ownPolicy+tenants, testgate.Policy(t))
+	const slowTest = "package slow_test\n\ntest_slow if {\n\tsome a in numbers.range(1, 9999)\n\tsome b in numbers.range(1, 9999)\n\ta + b < 0\n}\n"
+	gate.Write("policies/slow_test.rego", slowTest)
+	gate.Configure(ownPolicy + strings.Replace(tenants, testgate.KeyHash(acmeKey), testgate.KeyHash("qk_new"), 1))
+	awaitStatus(t, gate.Gateway.Bearer(acmeKey), pop, 401)
+	if gate.Metric("mqgate_reload_stale", `"policy"`) != 0 {
+		t.Error("the revocation waited until the policy had failed")
+	}
+}
+
+func TestHangUpWaitsForAFileThatIsBeingWritten(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux tells that a writer has its file open")
+	}
+	const allow, deny = "p, member, *, *, *, allow\n", "p, user:bob, vhost:v, queue:%s, read, deny\n"
+	gate := startWithQueues(t, testgate.Files{grants: "p, tag:administrator, vhost:*, *, *, allow\n" + allow + fmt.Sprintf(deny, "a")}, "a", "b", "c")
+	file := testgate.Must(os.Create(gate.Path(grants)))(t)
+	testgate.Must(file.WriteString(allow))(t)
+	gate.Signal(syscall.SIGHUP)
+	time.Sleep(time.Second)
+	testgate.Must(fmt.Fprintf(file, deny+deny, "a", "b"))(t)
+	testgate.Check(t, file.Close())
+	awaitVisible(t, gate, "[{c}]")
+	if live := strings.Count(gate.Output("audit", "query", "--type", "live", "--json"), "\n"); live != 2 {
+		t.Errorf("%d revisions went live, want the first and the whole file", live)
+	}
 }

@@ -5,22 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"maps"
 	"net/http"
 	"net/url"
-	"os"
-	"path/filepath"
 	"reflect"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/mqgate/mqgate/cmd/mqgate/internal/config"
 	"github.com/mqgate/mqgate/engine"
-	"github.com/mqgate/mqgate/engine/audit"
 	"github.com/mqgate/mqgate/engine/bundle"
 )
 
@@ -30,42 +24,16 @@ const (
 	startTimeout = 5 * time.Second
 )
 
-// ErrNoBundle is the error for a policy that comes as a bundle, before the first has come.
-var ErrNoBundle = errors.New("the policy comes as a bundle, and none has been fetched into data_dir yet")
-
-// bundlePath is where the last good bundle is kept. A node reloads when it changes.
-func bundlePath(settings *config.Config) string {
-	return filepath.Join(settings.DataDir, "bundle.tar.gz")
-}
-
 // PolicyFiles reads the policy that a configuration names: a folder, or the last good bundle.
 func PolicyFiles(settings *config.Config) (engine.Files, error) {
 	if !settings.Bundle.Enabled() {
 		return engine.ReadFiles(settings.PolicyDir)
 	}
-	kept, err := keptBundle(settings)
+	kept, _, err := keptBundle(settings)
 	if err != nil {
 		return nil, err
 	}
 	return kept.Files, nil
-}
-
-func keptBundle(settings *config.Config) (*bundle.Bundle, error) {
-	keys, err := audit.ReadPublicKeys(settings.Bundle.PublicKey)
-	if err != nil {
-		return nil, fmt.Errorf("bundle.public_key: %w", err)
-	}
-	packed, err := os.ReadFile(bundlePath(settings))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, ErrNoBundle
-	} else if err != nil {
-		return nil, err
-	}
-	kept, err := bundle.Open(packed, keys)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", bundlePath(settings), err)
-	}
-	return kept, nil
 }
 
 // bundlePoller keeps the newest good bundle in the data folder.
@@ -76,6 +44,8 @@ type bundlePoller struct {
 	// kept is nil before the first good bundle, and etag that of its reply.
 	kept *bundle.Bundle
 	etag string
+	// unarchived is the kept bundle's file, until the audit log has it.
+	unarchived []byte
 
 	sequence atomic.Int64
 	failing  atomic.Bool
@@ -89,10 +59,13 @@ func (n *Node) startBundle(ctx context.Context) error {
 	n.bundles = &bundlePoller{settings: n.settings, check: func(revision *engine.Revision) error {
 		return CheckRoutes(n.settings, revision)
 	}}
+	if err := n.restoreBundle(ctx); err != nil {
+		return fmt.Errorf("looking for the last bundle in the audit log: %w", err)
+	}
 	timeout := fetchTimeout
-	kept, keptErr := keptBundle(n.settings)
+	kept, packed, keptErr := keptBundle(n.settings)
 	if keptErr == nil {
-		n.bundles.keep(kept)
+		n.bundles.keep(kept, packed)
 		timeout = startTimeout
 	}
 	err := n.bundles.poll(ctx, timeout)
@@ -111,6 +84,7 @@ func (n *Node) followBundle(ctx context.Context) {
 		return
 	}
 	n.bundles.check = n.pipeline.Check
+	n.bundles.archive(n.audit)
 	ctx, stop := context.WithCancel(ctx)
 	var polling sync.WaitGroup
 	n.onStop(func() error { stop(); polling.Wait(); return nil })
@@ -121,7 +95,8 @@ func (n *Node) followBundle(ctx context.Context) {
 				return
 			case <-time.After(n.settings.Bundle.Interval):
 			}
-			if err := n.bundles.poll(ctx, fetchTimeout); err == nil {
+			err := n.bundles.poll(ctx, fetchTimeout)
+			if n.bundles.archive(n.audit); err == nil {
 				logged = ""
 			} else if err.Error() != logged && ctx.Err() == nil {
 				logged = err.Error()
@@ -139,8 +114,8 @@ func (n *Node) keepBundleSettings(settings *config.Config) {
 	}
 }
 
-func (p *bundlePoller) keep(good *bundle.Bundle) {
-	p.kept = good
+func (p *bundlePoller) keep(good *bundle.Bundle, packed []byte) {
+	p.kept, p.unarchived = good, packed
 	p.sequence.Store(good.Sequence)
 }
 
@@ -200,11 +175,7 @@ func withoutURL(err error) error {
 
 // take keeps a bundle if it is signed, newer and fit to go live.
 func (p *bundlePoller) take(ctx context.Context, packed []byte) error {
-	keys, err := audit.ReadPublicKeys(p.settings.Bundle.PublicKey)
-	if err != nil {
-		return fmt.Errorf("bundle.public_key: %w", err)
-	}
-	offered, err := bundle.Open(packed, keys)
+	offered, err := openBundle(p.settings, packed)
 	switch {
 	case err != nil:
 		return err
@@ -214,7 +185,7 @@ func (p *bundlePoller) take(ctx context.Context, packed []byte) error {
 	case !maps.Equal(offered.Files, p.kept.Files):
 		return fmt.Errorf("the bundle differs from the one in use, but has the same sequence, %d", offered.Sequence)
 	default:
-		if _, err := keptBundle(p.settings); err == nil {
+		if _, _, err := keptBundle(p.settings); err == nil {
 			return nil
 		}
 	}
@@ -225,9 +196,9 @@ func (p *bundlePoller) take(ctx context.Context, packed []byte) error {
 	if err != nil {
 		return fmt.Errorf("the bundle's policy does not load: %w", err)
 	}
-	if err := errors.Join(os.MkdirAll(p.settings.DataDir, 0o700), renameio.WriteFile(bundlePath(p.settings), packed, 0o600)); err != nil {
-		return fmt.Errorf("keeping the bundle: %w", err)
+	if err := writeBundle(p.settings, packed); err != nil {
+		return err
 	}
-	p.keep(offered)
+	p.keep(offered, packed)
 	return nil
 }

@@ -11,7 +11,12 @@ import (
 	"github.com/mqgate/mqgate/cmd/mqgate/internal/watch"
 )
 
-const unrecordedRetry = time.Second
+const (
+	unrecordedRetry = time.Second
+	// compileGrace is how long a configuration waits for the policy that was saved
+	// with it. Then it goes first, since it may revoke a key.
+	compileGrace = time.Second
+)
 
 // Watch starts a watcher for [Node.Follow] on the configuration at path, and
 // on every file that it names.
@@ -27,28 +32,54 @@ func Watch(path string) *watch.Watcher {
 // until ctx ends. The watcher should date from before the configuration was read.
 func (n *Node) Follow(ctx context.Context, watcher *watch.Watcher, hangups <-chan os.Signal) {
 	watcher.Watch(watched(n.current, nil))
-	var retry <-chan time.Time
+	var (
+		latest         *candidate
+		compiling      <-chan compiled // nil unless one is under way
+		overdue, retry <-chan time.Time
+	)
+	// A failure here comes again when the policy follows, and is reported then.
+	applyConfigFirst := func() { overdue, _ = nil, n.apply(latest, n.pipeline.State().Revision) }
 	for {
-		settled := func() bool { return true }
 		select {
 		case <-ctx.Done():
+			if compiling != nil {
+				<-compiling
+			}
 			return
-		case change := <-watcher.Changes():
-			settled = change.Current
 		case <-hangups:
+			watcher.Prompt()
 		case <-retry:
+			watcher.Prompt()
+		case <-overdue:
+			applyConfigFirst()
+		case change := <-watcher.Changes():
+			if overdue != nil {
+				applyConfigFirst() // The next configuration may be broken.
+			}
+			read := n.read()
+			if !change.Current() {
+				continue
+			}
+			watcher.Watch(watched(read.settings, read.configErr))
+			if latest, overdue = read, time.After(compileGrace); compiling == nil {
+				compiling = n.startCompiling(ctx, latest)
+			}
+		case policy := <-compiling:
+			if compiling = nil; ctx.Err() != nil {
+				return
+			}
+			if policy.of != latest {
+				// The files have changed since. Their turn follows, and reports any failure.
+				_ = n.activate(n.current, policy.revision)
+				compiling = n.startCompiling(ctx, latest)
+				continue
+			}
+			err := n.apply(latest, policy.revision)
+			if overdue, retry = nil, nil; err != nil {
+				retry = time.After(unrecordedRetry)
+			}
+			n.report(latest, policy, err)
 		}
-		read := n.read()
-		if !settled() {
-			continue
-		}
-		if n.compile(ctx, read); ctx.Err() != nil {
-			return
-		}
-		if retry = nil; n.apply(read) != nil {
-			retry = time.After(unrecordedRetry)
-		}
-		watcher.Watch(watched(read.settings, read.configErr))
 	}
 }
 

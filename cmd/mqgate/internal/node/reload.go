@@ -49,14 +49,21 @@ func LoadPolicy(ctx context.Context, settings *config.Config) (*engine.Revision,
 	return engine.Load(ctx, files, PolicyOptions(settings))
 }
 
-// candidate is what a reload has read. A part that failed is the live one, with its error.
+// candidate is what a reload has read. Settings that failed are the live ones, with their error.
 type candidate struct {
 	settings    *config.Config
 	credentials credentials
 	configErr   error
 	files       engine.Files
-	revision    *engine.Revision
-	policyErr   error
+	filesErr    error
+	shadow      shadowFiles
+}
+
+// compiled is a candidate's policy or, with an error, the live one.
+type compiled struct {
+	of       *candidate
+	revision *engine.Revision
+	err      error
 }
 
 // read reads the configuration and the policy's files. Each stands if it is sound,
@@ -73,54 +80,70 @@ func (n *Node) read() *candidate {
 	if c.configErr != nil {
 		c.settings = n.current
 	}
-	c.files, c.policyErr = PolicyFiles(c.settings)
+	c.files, c.filesErr = PolicyFiles(c.settings)
+	c.shadow = readShadow(c.settings)
 	return c
 }
 
-// compile is the slow part of a reload. It touches no file, so edits may go on meanwhile.
-func (n *Node) compile(ctx context.Context, c *candidate) {
-	options := PolicyOptions(c.settings)
-	if c.revision = n.pipeline.State().Revision; c.policyErr != nil || c.revision.ID() == c.files.RevisionID(options) {
-		return
+// startCompiling does the slow part of a reload aside. It reads no file, so edits may go on meanwhile.
+func (n *Node) startCompiling(ctx context.Context, c *candidate) <-chan compiled {
+	done := make(chan compiled, 1)
+	go func() {
+		policy := n.compile(ctx, c)
+		n.loadShadow(c.shadow)
+		done <- policy
+	}()
+	return done
+}
+
+func (n *Node) compile(ctx context.Context, c *candidate) compiled {
+	live, options := n.pipeline.State().Revision, PolicyOptions(c.settings)
+	if c.filesErr != nil || live.ID() == c.files.RevisionID(options) {
+		return compiled{c, live, c.filesErr}
 	}
 	revision, err := engine.Load(ctx, c.files, options)
 	if err == nil {
 		err = n.pipeline.Check(revision)
 	}
-	if c.policyErr = err; err == nil {
-		c.revision = revision
+	if err != nil {
+		return compiled{c, live, err}
 	}
+	return compiled{c, revision, nil}
 }
 
-// apply makes what was read live. An error means that the change could not be
-// put on record, and is worth trying again as it is.
-func (n *Node) apply(c *candidate) error {
-	err := n.activate(c.settings, c.revision)
-	if err == nil && c.configErr == nil {
-		c.configErr = n.logins.Configure(c.credentials.tokens)
-		if c.settings.TLS.Mode == n.settings.TLS.Mode { // Only a restart changes the mode.
-			n.setTLS(c.credentials.tls)
-		}
-		if changed := needingRestart(n.settings, c.settings); len(changed) > 0 {
-			n.log.Warn("some changed settings take effect only after a restart", "settings", changed)
-		}
+// apply makes a candidate's settings live with a revision. An error means that
+// the change could not be put on record, and is worth trying again as it is.
+func (n *Node) apply(c *candidate, revision *engine.Revision) error {
+	applied := n.current == c.settings
+	if err := n.activate(c.settings, revision); err != nil || applied {
+		return err
 	}
-	if err != nil {
-		n.log.Error("the reload could not be recorded, and nothing changes until it can", "error", err)
+	c.configErr = n.logins.Configure(c.credentials.tokens)
+	if c.settings.TLS.Mode == n.settings.TLS.Mode { // Only a restart changes the mode.
+		n.setTLS(c.credentials.tls)
+	}
+	if changed := needingRestart(n.settings, c.settings); len(changed) > 0 {
+		n.log.Warn("some changed settings take effect only after a restart", "settings", changed)
+	}
+	return nil
+}
+
+// report ends a reload, with the error of [Node.apply].
+func (n *Node) report(c *candidate, policy compiled, unrecorded error) {
+	if unrecorded != nil {
+		n.log.Error("the reload could not be recorded, and nothing changes until it can", "error", unrecorded)
 	}
 	if c.configErr != nil {
 		n.log.Error("the configuration did not reload, and the last good one stays", "error", c.configErr)
 	}
-	if c.policyErr != nil {
-		n.log.Error("the policy did not reload, and the last good revision stays", "revision", c.revision.ID(), "error", c.policyErr)
+	if policy.err != nil {
+		n.log.Error("the policy did not reload, and the last good revision stays", "revision", policy.revision.ID(), "error", policy.err)
 	}
-	n.loadShadow(n.current)
-	status := ReloadStatus{At: time.Now(), Config: errors.Join(c.configErr, err), Policy: c.policyErr, Failures: n.ReloadStatus().Failures}
+	status := ReloadStatus{At: time.Now(), Config: errors.Join(c.configErr, unrecorded), Policy: policy.err, Failures: n.ReloadStatus().Failures}
 	if status.Config != nil || status.Policy != nil {
 		status.Failures++
 	}
 	n.status.Store(&status)
-	return err
 }
 
 func (n *Node) setTLS(security *tls.Config) {

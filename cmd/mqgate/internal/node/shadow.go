@@ -31,13 +31,27 @@ type shadows struct {
 }
 
 func (n *Node) startShadow() {
-	n.loadShadow(n.settings)
+	n.loadShadow(readShadow(n.settings))
 	n.onStop(func() error { n.replaceShadow(nil); n.shadows.retired.Wait(); return nil })
 }
 
+// shadowFiles are those of shadow_policy_dir, or none if it is not set.
+type shadowFiles struct {
+	files   engine.Files
+	options engine.Options
+	err     error
+}
+
+func readShadow(settings *config.Config) (read shadowFiles) {
+	if read.options = PolicyOptions(settings); settings.ShadowPolicyDir != "" {
+		read.files, read.err = engine.ReadFiles(settings.ShadowPolicyDir)
+	}
+	return read
+}
+
 // loadShadow follows the folder. Whatever is wrong with it, the live policy runs on.
-func (n *Node) loadShadow(settings *config.Config) {
-	shadow, err := n.shadowFor(settings)
+func (n *Node) loadShadow(read shadowFiles) {
+	shadow, err := n.shadowFor(read)
 	if n.shadows.broken.Store(err != nil); err != nil {
 		n.log.Error("the shadow policy does not load, so none runs", "error", err)
 	}
@@ -46,18 +60,14 @@ func (n *Node) loadShadow(settings *config.Config) {
 	}
 }
 
-func (n *Node) shadowFor(settings *config.Config) (*analysis.Shadow, error) {
-	if settings.ShadowPolicyDir == "" {
-		return nil, nil
+func (n *Node) shadowFor(read shadowFiles) (*analysis.Shadow, error) {
+	if read.files == nil || read.err != nil {
+		return nil, read.err
 	}
-	files, err := engine.ReadFiles(settings.ShadowPolicyDir)
-	if err != nil {
-		return nil, err
-	}
-	if running := n.shadows.running.Load(); running != nil && running.Revision().ID() == files.RevisionID(PolicyOptions(settings)) {
+	if running := n.shadows.running.Load(); running != nil && running.Revision().ID() == read.files.RevisionID(read.options) {
 		return running, nil
 	}
-	candidate, err := engine.Compile(files, PolicyOptions(settings))
+	candidate, err := engine.Compile(read.files, read.options)
 	if err == nil {
 		err = n.pipeline.Check(candidate)
 	}

@@ -76,6 +76,16 @@ func (w *Watcher) Watch(set Set) {
 	w.set, w.nextPoll = set, time.Time{}
 }
 
+// Prompt asks for a signal even if nothing seems changed. It too waits until the files have settled.
+func (w *Watcher) Prompt() {
+	w.mu.Lock()
+	if w.pendingSince.IsZero() {
+		w.pendingSince = time.Now()
+	}
+	w.mu.Unlock()
+	w.look()
+}
+
 // Close stops the watcher and waits for it.
 func (w *Watcher) Close() {
 	w.stop()
