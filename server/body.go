@@ -31,7 +31,8 @@ type body struct {
 	bodyRead bool
 	buffer   *bytes.Buffer
 	rest     io.LimitedReader
-	reserved reservation
+	// reserved is nil for a small body.
+	reserved *reservation
 }
 
 // Body reads the request's body, which is valid until the handler is done. The
@@ -51,6 +52,9 @@ func (c *Call) Body(limit int) ([]byte, error) {
 		err = c.readSized(stream, length)
 	} else {
 		err = c.readChunked(stream, limit)
+	}
+	if c.reserved != nil && !c.pipeline.bodies.arrived(c.reserved, int64(c.buffer.Len())) {
+		err = errNoMemory
 	}
 	if err != nil {
 		return nil, err
@@ -86,7 +90,6 @@ func (c *Call) readChunked(stream io.Reader, limit int) error {
 			return err
 		}
 		err = c.readUpTo(stream, limit+1)
-		c.pipeline.bodies.shrink(&c.reserved, int64(c.buffer.Len()))
 	}
 	switch {
 	case err != nil:
@@ -110,10 +113,11 @@ func (c *Call) reserve(size int) error {
 	} else {
 		owner = c.Principal.String()
 	}
-	var ok bool
-	if c.reserved, ok = c.pipeline.bodies.reserve(owner, int64(size)); !ok {
+	wanted := &reservation{owner, int64(size), c.HTTP.Conn()}
+	if !c.pipeline.bodies.reserve(wanted) {
 		return errNoMemory
 	}
+	c.reserved = wanted
 	return nil
 }
 
@@ -133,8 +137,8 @@ func (c *Call) releaseBody() {
 	if length := c.HTTP.Request.Header.ContentLength(); !c.bodyRead && (length > smallBodyBytes || length == chunked) {
 		c.HTTP.SetConnectionClose()
 	}
-	if c.reserved.size > 0 {
-		c.pipeline.bodies.shrink(&c.reserved, 0)
+	if c.reserved != nil {
+		c.pipeline.bodies.release(c.reserved)
 	}
 	if c.buffer != nil && c.buffer.Cap() <= pooledBodyBytes {
 		c.buffer.Reset()

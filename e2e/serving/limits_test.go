@@ -71,19 +71,31 @@ func TestStalledClientsAreCutButLongPollsAreNot(t *testing.T) {
 
 func TestSilentClientsCannotFillAListener(t *testing.T) {
 	t.Parallel()
+	for _, sent := range []string{"", request("POST", push) + "Content-Length: 40\r\n\r\n{"} {
+		_, tenants := gateway(t)
+		gate := testgate.Start(t, "[limits]\nmax_connections = 8\nread_timeout = '1h'\nwrite_timeout = '2s'\n"+tenants)
+		for range 8 {
+			gate.Gateway.Dial().Send(sent)
+		}
+		testgate.Eventually(t, "a push gets through", func() bool {
+			reply, err := gate.Gateway.Bearer(acmeKey).Try("POST", push, pushBody)
+			return err == nil && reply.Status == 201
+		})
+		if open := gate.Metric("mqgate_connections", `"gateway"`); open > 8 {
+			t.Errorf("%v connections are open", open)
+		}
+	}
+}
+
+func TestAStalledUploadGivesUpItsRoom(t *testing.T) {
+	t.Parallel()
 	_, tenants := gateway(t)
-	gate := testgate.Start(t, "[limits]\nmax_connections = 8\n"+tenants)
-	for range 20 {
-		gate.Gateway.Dial()
-	}
-	gate.AwaitLog("the limit of connections is reached")
-	testgate.Eventually(t, "a push gets through", func() bool {
-		reply, err := gate.Gateway.Bearer(acmeKey).Try("POST", push, pushBody)
-		return err == nil && reply.Status == 201
-	})
-	if open := gate.Metric("mqgate_connections", `"gateway"`); open > 8 {
-		t.Errorf("%v connections are open", open)
-	}
+	gate := testgate.Start(t, "[limits]\nbuffered_body_bytes = 16_777_216\nread_timeout = '1h'\n"+tenants)
+	// More than the sockets hold, so that the server is reading it once it is sent.
+	stalled := gate.Gateway.Dial().Send(request("POST", push) + "Content-Length: 16777216\r\n\r\n" + strings.Repeat(" ", 15<<20))
+	large := `{"items":[{"queue":"jobs","payload":"` + strings.Repeat("x", 100_000) + `"}]}`
+	gate.Gateway.Bearer(otherKey).Post(push, large).Expect(201)
+	stalled.Reply().Expect(503, "too many large bodies")
 }
 
 func TestOneTenantsUploadsLeaveRoomForAnothers(t *testing.T) {

@@ -90,21 +90,30 @@ func (l *Listener) startSweeper() (stop func()) {
 	return func() { cancel(); <-done }
 }
 
-// evictStalled makes room by closing a connection that has been without a
-// complete request for a while, so that silent clients cannot lock others out.
+// evictStalled makes room by closing a connection that has kept the listener
+// waiting for a while, so that silent clients cannot lock others out. One in
+// the middle of a body or a reply goes only if no other can: the slowest first.
 func (l *Listener) evictStalled() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	sample := 256 // the map's order is random
+	var stalled *conn
+	sample, longest := 256, int64(1) // the map's order is random
 	for c := range l.conns {
-		if on := c.blocked.Load(); (c.betweenRequests() || on == waitHeader || on == waitDiscard) && c.sweeps.Load() > 1 {
-			c.abort()
-			delete(l.conns, c)
-			return true
+		on, waited := c.blocked.Load(), c.sweeps.Load()
+		if on != waitNothing && on != waitBody && on != waitReply && waited > 1 {
+			stalled = c
+			break
+		}
+		if on != waitNothing && waited > longest {
+			stalled, longest = c, waited
 		}
 		if sample--; sample == 0 {
 			break
 		}
 	}
-	return false
+	if stalled != nil {
+		stalled.abort()
+		delete(l.conns, stalled)
+	}
+	return stalled != nil
 }
