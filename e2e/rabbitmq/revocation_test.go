@@ -165,6 +165,32 @@ func TestEachKindOfRevocationWhileRunningOrNot(t *testing.T) {
 	}
 }
 
+func TestACrashLosesNoAnswer(t *testing.T) {
+	g := startWatched(t, alice+bob)
+	other := g.publisher("bob", password, "10.0.0.2", "events")
+	expect(t, "login", g.logIn("alice", password), "allow")
+	saved := g.Read("data/wire-answers")
+	revoked := g.publisher("alice", password, "10.0.0.1", "events")
+	g.Kill()
+	g.Write("data/wire-answers", saved)
+	g.writeGrants(denyEvents)
+	g.Start()
+	g.awaitClosed(revoked)
+	g.AwaitLog("closed a connection")
+	g.Stop()
+	expect(t, "the other user's connection is open", g.has(other), true)
+}
+
+func TestAPasswordThatChangesWithTheServiceAccountsIsRevoked(t *testing.T) {
+	g := startWatched(t, alice)
+	revoked := g.publisher("alice", password, "10.0.0.1", "events")
+	g.Stop()
+	g.writeUsers(withNewPassword(alice))
+	g.Write("mqgate.toml", strings.Replace(g.Read("mqgate.toml"), "the-services-password", "a-new-one", 1))
+	g.Start()
+	g.awaitClosed(revoked)
+}
+
 func TestAClientThatReconnectsStays(t *testing.T) {
 	g := startWatched(t, alice)
 	first := g.publisher("alice", password, "10.0.0.1", "events")

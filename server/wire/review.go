@@ -117,7 +117,7 @@ func (r *review) newestLapsed(user *identity.User, p place, s *session) (newest 
 	return newest, at
 }
 
-// consumersAt covers the consumers whose answers another node gave, or a crash lost.
+// consumersAt covers the consumers whose answers another node gave.
 func (r *review) consumersAt(user *identity.User, p place) {
 	for _, connection := range r.live[p] {
 		for _, queue := range r.consumers[connection.Name] {

@@ -16,6 +16,7 @@ import (
 	"github.com/mqgate/mqgate/domain/identity"
 	"github.com/mqgate/mqgate/domain/topology"
 	"github.com/mqgate/mqgate/engine"
+	"github.com/mqgate/mqgate/engine/audit"
 	"github.com/mqgate/mqgate/engine/input"
 )
 
@@ -40,6 +41,8 @@ type RevokerOptions struct {
 	Account, Secret string
 	// Path is the file that keeps the answers across a restart.
 	Path string
+	// Audit has those that a crash kept from the file.
+	Audit *audit.Reader
 }
 
 const (
@@ -78,6 +81,9 @@ func NewRevoker(ctx context.Context, options RevokerOptions) (r *Revoker, err er
 	}
 	if r.store, r.memory, err = openStore(options.Path, options.Secret); err != nil {
 		return nil, err
+	}
+	if err := r.memory.recall(ctx, options.Audit); err != nil {
+		options.Log.ErrorContext(ctx, "cannot read the last answers that RabbitMQ was given from the audit log", "error", err)
 	}
 	ctx, r.stop = context.WithCancel(context.WithoutCancel(ctx))
 	r.running.Go(func() { r.keepSweeping(ctx) })

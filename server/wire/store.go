@@ -24,7 +24,8 @@ type store struct {
 	path   string
 	header storeHeader
 	// key is that of the passwords' fingerprints. It comes from a secret outside
-	// the file, so the file alone tests no guess at a user's password.
+	// the file, so the file alone tests no guess at a user's password. Under
+	// a new secret every password counts as changed, since any may have.
 	key []byte
 
 	mu    sync.Mutex // lets one save run at a time, and guards saved
@@ -34,8 +35,6 @@ type store struct {
 type storeHeader struct {
 	Format int
 	Salt   []byte
-	// Check tells whether the secret is still the same.
-	Check []byte
 }
 
 type storedMemory struct {
@@ -54,13 +53,11 @@ func openStore(path, secret string) (*store, *memory, error) {
 	if err := s.read(&stored); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, fmt.Errorf("%s: %w", path, err)
 	}
-	derived := argon2.IDKey([]byte(secret), s.header.Salt, 2, 19*1024, 1, 64)
-	sameKey := bytes.Equal(s.header.Check, derived[32:])
-	s.key, s.header.Check = derived[:32], derived[32:]
+	s.key = argon2.IDKey([]byte(secret), s.header.Salt, 2, 19*1024, 1, 32)
 
 	m := newMemory()
 	for user, accepted := range stored.Logins {
-		if m.logins[user] = accepted; !sameKey || accepted == nil {
+		if m.logins[user] = accepted; accepted == nil {
 			m.logins[user] = map[string]time.Time{}
 		}
 	}

@@ -11,7 +11,7 @@ import (
 // wireEndpoint answers RabbitMQ's auth backend, and closes connections after a
 // revocation if the configuration names the broker.
 func (n *Node) wireEndpoint(ctx context.Context) (admin.NewEndpoint, error) {
-	options := wire.RevokerOptions{Gate: n.gate, Log: n.log}
+	options := wire.RevokerOptions{Gate: n.gate, Audit: n.audit.Reader(), Log: n.log}
 	if settings := n.settings.RabbitMQ; settings.ManagementURL != "" && settings.Password.IsSet() {
 		options.Broker, options.Path = n.rabbitMQClient(), filepath.Join(n.settings.DataDir, "wire-answers")
 		options.Account, options.Secret = settings.Username, settings.Password.Reveal()
