@@ -147,7 +147,7 @@ func describeNote(n *audit.Note) string {
 		if n.Outcome.Applied+n.Outcome.Unapplied > 0 {
 			text += fmt.Sprintf("; %d applied, %d not", n.Outcome.Applied, n.Outcome.Unapplied)
 		}
-		return joinPresent("; ", text, describeLists(n.Outcome.Lists))
+		return joinPresent("; ", text, describeLists(n.Outcome.Lists), n.Outcome.Search)
 	case n.Shadow != nil:
 		verb := "refuse"
 		if n.Shadow.Allow {

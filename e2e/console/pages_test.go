@@ -209,3 +209,14 @@ func TestEveryPageIsGuardedRecordedAndKeepsMarkupAsText(t *testing.T) {
 	s.open(s.open("/console").find(`stylesheet" href="([^"]*)"`)).Expect(ok, "prefers-color-scheme")
 	s.open("/console/assets/..%2Ftemplates%2Ftail.html").Expect(http.StatusNotFound)
 }
+
+func TestASearchIsRecordedWithoutSecrets(t *testing.T) {
+	t.Parallel()
+	gate := testgate.Start(t, "")
+	reply := gate.Admin.Basic(testgate.AdminName, testgate.AdminPassword).
+		Get("/console/decisions?object=queue:payroll.*&principal=" + key + "&access_token=s3cret").Expect(ok)
+	records := gate.Output("audit", "query", "--type", "outcome", "--id", reply.Header.Get("X-Decision-Id"))
+	if !strings.Contains(records, "object=queue%3Apayroll.%2A&principal=REDACTED") || strings.Contains(records, "s3cret") {
+		t.Errorf("got %s", records)
+	}
+}

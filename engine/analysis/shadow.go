@@ -85,7 +85,7 @@ func (s *Shadow) Saw(state *engine.State, q *engine.Question, id audit.ID, entry
 	e.Objects, e.Lists, e.Traceparent, e.Claimed = slices.Clone(e.Objects), nil, "", ""
 	seen.own(&e.Method, &e.Path, &e.Vhost, &e.RoutingKey, &e.Enforcer)
 	for i := range e.Objects {
-		seen.own(&e.Objects[i].Name, &e.Objects[i].Vhost)
+		seen.own(&e.Objects[i].Name, &e.Objects[i].Vhost, &e.Objects[i].RoutingKey)
 	}
 	if e.Verdict.Value.Allow {
 		seen.lists = slices.Clone(q.Lists)

@@ -193,7 +193,7 @@ func readObject(c *cursor) Object {
 	c.opening = true
 	object := Object{
 		Action: identity.Action(c.text(keyAction)), Kind: input.Kind(c.text(keyKind)), Name: c.text(keyName), Vhost: c.text(keyVhost),
-		Every: c.flag(keyEvery), Permitted: c.flag(keyPermitted), Refused: c.flag(keyRefused),
+		RoutingKey: c.text(keyRoutingKey), Every: c.flag(keyEvery), Permitted: c.flag(keyPermitted), Refused: c.flag(keyRefused),
 	}
 	c.opening = false
 	c.expect("}")

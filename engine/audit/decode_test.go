@@ -42,7 +42,7 @@ func drawEntry(t *rapid.T) *Entry {
 		Effects:  input.Effects(rapid.IntRange(0, 3).Draw(t, "effects")),
 	}
 	for range rapid.IntRange(0, 3).Draw(t, "objects") {
-		e.Objects = append(e.Objects, Object{identity.Action(text()), input.Kind(text()), text(), text(), flag(), flag(), flag()})
+		e.Objects = append(e.Objects, Object{identity.Action(text()), input.Kind(text()), text(), text(), text(), flag(), flag(), flag()})
 	}
 	for range rapid.IntRange(0, 2).Draw(t, "lists") {
 		e.Lists = append(e.Lists, List{text(), rapid.Int().Draw(t, "shown"), 7, text()})

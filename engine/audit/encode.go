@@ -123,6 +123,7 @@ func appendObjects(b []byte, objects []Object) []byte {
 		b = appendText(b, keyKind, string(o.Kind))
 		b = appendText(b, keyName, o.Name)
 		b = appendText(b, keyVhost, o.Vhost)
+		b = appendText(b, keyRoutingKey, o.RoutingKey)
 		b = appendFlag(b, keyEvery, o.Every)
 		b = appendFlag(b, keyPermitted, o.Permitted)
 		b = appendFlag(b, keyRefused, o.Refused)

@@ -77,6 +77,8 @@ type Object struct {
 	Name   string          `json:"name,omitempty"`
 	// Vhost is set only where it is not the request's own.
 	Vhost string `json:"vhost,omitempty"`
+	// RoutingKey is set only where the request has none of its own, as in an import.
+	RoutingKey string `json:"routing_key,omitempty"`
 	// Every stands for all names of the kind, existing or not.
 	Every bool `json:"every,omitempty"`
 	// Permitted is whether the user's pattern for the action matched.
@@ -103,4 +105,6 @@ type Outcome struct {
 	Applied   int    `json:"applied,omitempty"`
 	Unapplied int    `json:"unapplied,omitempty"`
 	Lists     []List `json:"lists,omitempty"`
+	// Search is what a page of the console was asked for, escaped as a query is.
+	Search string `json:"search,omitempty"`
 }

@@ -52,7 +52,7 @@ func (e *Entry) InputFor(object *Object) input.Document {
 		document.ClientIP = e.ClientIP.String()
 	}
 	if object != nil {
-		document.Vhost = cmp.Or(object.Vhost, e.Vhost)
+		document.Vhost, document.RoutingKey = cmp.Or(object.Vhost, e.Vhost), cmp.Or(object.RoutingKey, e.RoutingKey)
 		if object.Kind != "" {
 			document.Action = object.Action
 			document.Resource = &input.Resource{Kind: object.Kind, Name: object.Name, Permitted: object.Permitted}

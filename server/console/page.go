@@ -12,6 +12,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"github.com/mqgate/mqgate/engine"
 	"github.com/mqgate/mqgate/engine/audit"
 	"github.com/mqgate/mqgate/server"
 	"github.com/mqgate/mqgate/server/admin"
@@ -19,16 +20,6 @@ import (
 
 const contentSecurityPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-
-// request is a call for a page.
-type request struct {
-	*server.Call
-	// form is the query, or the body of a post.
-	form url.Values
-}
-
-// field returns what was typed into a field, without the spaces that pasting adds.
-func (r *request) field(name string) string { return strings.TrimSpace(r.form.Get(name)) }
 
 // view is a page that is ready to be rendered, or else a redirect.
 type view struct {
@@ -43,6 +34,16 @@ type view struct {
 
 	Viewer, Revision string
 	ReloadFailed     bool
+}
+
+func (v *view) status() int {
+	switch {
+	case v.redirect != "":
+		return fasthttp.StatusSeeOther
+	case v.Problem != nil:
+		return v.Problem.status
+	}
+	return fasthttp.StatusOK
 }
 
 // problem is an error that says what to do next.
@@ -92,14 +93,18 @@ func (c *console) serve(call *server.Call, encodedForm string, build builder) {
 	ctx, cancel := context.WithTimeout(context.Background(), pageTimeout)
 	defer cancel()
 	var v *view
-	form, err := url.ParseQuery(encodedForm)
+	r, err := newRequest(call, encodedForm)
 	if err != nil {
 		err = badInput(err, "The link is damaged. Start again from the menu.")
 	} else {
-		v, err = build(ctx, &request{call, form})
+		v, err = build(ctx, r)
 	}
 	if v = cmp.Or(v, &view{template: "problem", Title: "This page cannot be shown"}); err != nil {
 		v.Problem = c.problemOf(err)
+	}
+	if r.recordSearch(v.status()) != nil {
+		admin.WriteError(call.HTTP, fasthttp.StatusServiceUnavailable, engine.Unavailable, "the search cannot be recorded")
+		return
 	}
 	if v.redirect != "" {
 		redirect(call, v.redirect)
@@ -118,9 +123,7 @@ func (c *console) render(call *server.Call, v *view) {
 		admin.WriteError(call.HTTP, fasthttp.StatusInternalServerError, "internal_error", "the page cannot be rendered")
 		return
 	}
-	if v.Problem != nil {
-		call.HTTP.SetStatusCode(v.Problem.status)
-	}
+	call.HTTP.SetStatusCode(v.status())
 	secure(call)
 	call.HTTP.SetContentType("text/html; charset=utf-8")
 	call.HTTP.SetBody(page.Bytes())
