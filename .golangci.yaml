@@ -33,6 +33,7 @@ linters:
           files: ["${config-path}/domain/**", "!$test"]
           allow:
             - github.com/mqgate/mqgate/domain
+            - github.com/mqgate/mqgate/internal/prefetch
           deny:
             - pkg: github.com/mqgate/mqgate
               desc: domain imports only domain
@@ -52,6 +53,7 @@ linters:
             - github.com/mqgate/mqgate/domain
             - github.com/mqgate/mqgate/policies
             - github.com/mqgate/mqgate/engine
+            - github.com/mqgate/mqgate/internal/prefetch
           deny:
             - pkg: github.com/mqgate/mqgate
               desc: engine imports only domain and policies
@@ -65,6 +67,7 @@ linters:
             - github.com/mqgate/mqgate/policies
             - github.com/mqgate/mqgate/engine
             - github.com/mqgate/mqgate/server
+            - github.com/mqgate/mqgate/internal/prefetch
             - github.com/mqgate/mqgate/internal/socket
           deny:
             - pkg: github.com/mqgate/mqgate
@@ -75,6 +78,7 @@ linters:
           allow:
             - github.com/mqgate/mqgate/domain
             - github.com/mqgate/mqgate/adapters
+            - github.com/mqgate/mqgate/internal/prefetch
             - github.com/mqgate/mqgate/internal/socket
           deny:
             - pkg: github.com/mqgate/mqgate

@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"strings"
-
 	"github.com/mqgate/mqgate/domain/identity"
 	"github.com/mqgate/mqgate/engine/audit"
 	"github.com/mqgate/mqgate/engine/input"
@@ -147,21 +145,4 @@ func (s *State) askGrants(q *Question, verdict *rules.Verdict, object *Object) *
 		return fault("the grants failed: " + err.Error())
 	}
 	return s.Revision.decision(verdict, granted, &q.scratch.key)
-}
-
-func (s *State) holding(c *caller, verdict *rules.Verdict, facts *rules.Facts) (*holding, error) {
-	held := c.held.Load()
-	if held != nil && held.subjects == verdict.SubjectsKey && held.surface == facts.Surface && held.vhost == facts.Vhost {
-		return held, nil
-	}
-	scope := "vhost:" + facts.Vhost
-	if facts.Surface == input.Gateway {
-		scope = "tenant:" + c.rules.Tenant.Name
-	}
-	held = &holding{subjects: verdict.SubjectsKey, surface: facts.Surface, vhost: strings.Clone(facts.Vhost)}
-	if err := s.Revision.grants.Hold(&held.Holding, verdict.Subjects, c.principal.String(), scope); err != nil {
-		return nil, err
-	}
-	c.held.Store(held)
-	return held, nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/mqgate/mqgate/domain/identity"
 	"github.com/mqgate/mqgate/engine"
+	"github.com/mqgate/mqgate/internal/prefetch"
 	"github.com/mqgate/mqgate/server/authn"
 )
 
@@ -175,6 +176,7 @@ func (c *Call) authenticate() {
 func (m *Mounted) begin(ctx *fasthttp.RequestCtx) *Call {
 	live := m.pipeline.live.Load()
 	call := m.calls.Get().(*Call)
+	prefetch.Of(call)
 	call.HTTP, call.State, call.Routes = ctx, live.state, live.routes[m.index]
 	call.Time, call.Principal = time.Now(), identity.Anonymous
 	call.ClientIP = clientAddress(ctx, m.pipeline.options.TrustedProxies)

@@ -8,6 +8,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/mqgate/mqgate/domain/upstream"
+	"github.com/mqgate/mqgate/internal/prefetch"
 )
 
 const (
@@ -46,6 +47,8 @@ func (c *Client) exchange(client net.Conn, header *fasthttp.RequestHeader, call 
 	if err != nil {
 		return err
 	}
+	prefetch.Of(reply)
+	prefetch.Of(call)
 	if err := cn.readHeader(&reply.Header); err != nil {
 		return c.fail(cn, err)
 	}

@@ -60,7 +60,7 @@ type Directory struct {
 	users      map[string]*User
 	admins     map[string]*User
 	tenants    map[string]*Tenant
-	keys       map[[sha256.Size]byte]*Key
+	keys       keyIndex
 	keysByName map[string]*Key
 }
 
@@ -80,7 +80,7 @@ func NewDirectory(contents Contents) (*Directory, error) {
 		users:      make(map[string]*User, len(contents.Users)),
 		admins:     make(map[string]*User, len(contents.Admins)),
 		tenants:    make(map[string]*Tenant, len(contents.Tenants)),
-		keys:       make(map[[sha256.Size]byte]*Key, len(contents.Keys)),
+		keys:       newKeyIndex(contents.Keys),
 		keysByName: make(map[string]*Key, len(contents.Keys)),
 	}
 	for _, user := range contents.Users {
@@ -92,11 +92,11 @@ func NewDirectory(contents Contents) (*Directory, error) {
 		d.enrol(&admin.Principal)
 	}
 	for _, key := range contents.Keys {
-		d.keys[key.SHA256], d.keysByName[key.Name] = key, key
+		d.keysByName[key.Name] = key
 		d.enrol(&key.Principal)
 	}
-	for _, tenant := range contents.Tenants {
-		d.tenants[tenant.Name] = tenant
+	for i, tenant := range contents.Tenants {
+		d.tenants[tenant.Name], tenant.index = tenant, i
 	}
 
 	archive, err := d.Archive()
@@ -136,7 +136,7 @@ func (d *Directory) Admin(name string) *User { return d.admins[name] }
 func (d *Directory) Tenant(name string) *Tenant { return d.tenants[name] }
 
 // Key returns the key with that hash, expired or not, or nil.
-func (d *Directory) Key(digest [sha256.Size]byte) *Key { return d.keys[digest] }
+func (d *Directory) Key(digest [sha256.Size]byte) *Key { return *d.keys.slot(&digest) }
 
 // KeyNamed returns the key of that name, expired or not, or nil.
 func (d *Directory) KeyNamed(name string) *Key { return d.keysByName[name] }

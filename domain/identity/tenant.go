@@ -19,7 +19,12 @@ type Tenant struct {
 	ID     string `json:"id"`
 	Status Status `json:"status"`
 	Plan   *Plan  `json:"-"`
+
+	index int
 }
+
+// Index is the tenant's place in its directory's list, so that data about it can live in a slice.
+func (t *Tenant) Index() int { return t.index }
 
 // Unlimited is the value of a cap that a plan leaves out.
 const Unlimited = math.MaxInt64

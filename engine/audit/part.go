@@ -5,6 +5,7 @@ import (
 
 	"github.com/mqgate/mqgate/domain/identity"
 	"github.com/mqgate/mqgate/engine/input"
+	"github.com/mqgate/mqgate/internal/prefetch"
 )
 
 // Part is a piece of a record that many decisions share. Make one with
@@ -33,6 +34,9 @@ func NewPart[T Basis | Route | Caller | Verdict](value T) *Part[T] {
 	part.fields = string(b)
 	return part
 }
+
+// Prefetch says that an entry with this part will soon be appended.
+func (p *Part[T]) Prefetch() { prefetch.Text(p.fields) }
 
 // Name names the caller as grants do: "user:alice".
 func (c *Caller) Name() string {

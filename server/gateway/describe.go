@@ -14,6 +14,7 @@ const MaxBodyBytes = 16 << 20
 
 func (h *handler) Describe() (err error) {
 	c := h.call
+	h.gateway.tenants.expect(c.Principal.Tenant)
 	if err := DescribeQuery(&c.Question, c.Query); err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"github.com/mqgate/mqgate/domain/identity"
 	"github.com/mqgate/mqgate/domain/upstream"
 	"github.com/mqgate/mqgate/domain/usage"
+	"github.com/mqgate/mqgate/internal/prefetch"
 	"github.com/mqgate/mqgate/server"
 	"github.com/mqgate/mqgate/server/gateway/limits"
 	"github.com/mqgate/mqgate/server/gateway/scan"
@@ -43,6 +44,7 @@ type request struct {
 }
 
 func (h *handler) Route() bool {
+	prefetch.Of(h)
 	c := h.call
 	if c.SetRoute(Name(c.Routes, c.HTTP, c.Method, c.Path, c.Query), c.Path) != nil {
 		c.Route, c.Objects = c.Routes.CatchAll(endpointUnlisted), c.Objects[:0]
@@ -72,6 +74,7 @@ func (h *handler) Admit() (err error) {
 func (h *handler) take(ticket *limits.Ticket) error {
 	configured := h.call.Principal.Tenant
 	h.tenant = h.gateway.tenants.find(configured)
+	prefetch.Text(h.tenant.id)
 	if refusal := h.tenant.account.Admit(ticket, configured.Plan, h.call.Time); refusal.Refused() {
 		return h.gateway.rejection(refusal, configured.Plan)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mqgate/mqgate/domain/upstream"
 	"github.com/mqgate/mqgate/domain/usage"
+	"github.com/mqgate/mqgate/internal/prefetch"
 	"github.com/mqgate/mqgate/server/gateway/limits"
 	"github.com/mqgate/mqgate/server/gateway/meter"
 	"github.com/mqgate/mqgate/server/gateway/scan"
@@ -28,6 +29,7 @@ func (h *handler) relay() (accepted bool) {
 		h.brokerFailed(err)
 		return false
 	}
+	prefetch.Of(h.receipt.tally)
 	response.Header.SetCanonical(requestIDHeader, c.DecisionID())
 
 	switch status := response.StatusCode(); {

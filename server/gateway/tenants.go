@@ -3,8 +3,10 @@ package gateway
 import (
 	"sync"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/mqgate/mqgate/domain/identity"
+	"github.com/mqgate/mqgate/internal/prefetch"
 	"github.com/mqgate/mqgate/server/gateway/limits"
 	"github.com/mqgate/mqgate/server/gateway/meter"
 )
@@ -19,25 +21,37 @@ type tenant struct {
 // tenants finds the state of a tenant, which outlives any one directory.
 type tenants struct {
 	open func(*tenant)
-	// live is keyed by address, so that a lookup takes no lock and reads no string.
+	// live spares a lookup the lock.
 	live atomic.Pointer[tenantIndex]
 
 	mu   sync.Mutex
 	byID map[string]*tenant
 }
 
+// tenantIndex has a directory's tenants in their order, each with its state.
 type tenantIndex struct {
 	directory *identity.Directory
-	tenants   map[*identity.Tenant]*tenant
+	tenants   []indexed
+}
+
+type indexed struct {
+	configured *identity.Tenant
+	state      *tenant
 }
 
 func (ts *tenants) find(configured *identity.Tenant) *tenant {
-	if index := ts.live.Load(); index != nil {
-		if t := index.tenants[configured]; t != nil {
-			return t
-		}
+	index, i := ts.live.Load(), configured.Index()
+	if index != nil && i < len(index.tenants) && index.tenants[i].configured == configured {
+		return index.tenants[i].state
 	}
 	return ts.findByID(configured.ID) // The request began in another directory.
+}
+
+// expect says that a request of the tenant, which may be nil, will soon be admitted.
+func (ts *tenants) expect(configured *identity.Tenant) {
+	if configured != nil {
+		prefetch.Start(ts.find(configured), unsafe.Offsetof(tenant{}.tally))
+	}
 }
 
 func (ts *tenants) findByID(id string) *tenant {
@@ -59,9 +73,9 @@ func (ts *tenants) index(directory *identity.Directory) {
 	if old := ts.live.Load(); old != nil && old.directory == directory {
 		return
 	}
-	index := &tenantIndex{directory, make(map[*identity.Tenant]*tenant, len(directory.Tenants))}
-	for _, configured := range directory.Tenants {
-		index.tenants[configured] = ts.findByID(configured.ID)
+	index := &tenantIndex{directory, make([]indexed, len(directory.Tenants))}
+	for i, configured := range directory.Tenants {
+		index.tenants[i] = indexed{configured, ts.findByID(configured.ID)}
 	}
 	ts.live.Store(index)
 }

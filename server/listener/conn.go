@@ -5,11 +5,13 @@ import (
 	"errors"
 	"io"
 	"net"
-	"slices"
 	"sync/atomic"
 	"syscall"
 	"time"
 
+	"github.com/valyala/fasthttp"
+
+	"github.com/mqgate/mqgate/internal/prefetch"
 	"github.com/mqgate/mqgate/internal/socket"
 )
 
@@ -27,19 +29,30 @@ type conn struct {
 	sweeps  atomic.Int64  // how often the sweeper found it blocked in this stage
 
 	// The rest belongs to the goroutine that serves the connection.
+	ctx      *fasthttp.RequestCtx
 	stage    wait
-	recent   *ring // what was read last; nil once the large buffer is in use
 	outgrown bool
+	large    bool // it has moved to the large buffer
+	small    smallBuffer
 	again    []byte // to be read before anything new
+
+	// peer is asked for at each request, so it lies here, with its bytes.
+	peer   net.TCPAddr
+	peerIP [net.IPv6len]byte
 }
 
 func newConn(tcp net.Conn, config *tls.Config) *conn {
-	c := &conn{Conn: socket.Direct(tcp), socket: tcp, stage: waitFirstRequest, recent: new(ring)}
+	c := &conn{Conn: socket.Direct(tcp), socket: tcp, stage: waitFirstRequest}
+	if peer, ok := tcp.RemoteAddr().(*net.TCPAddr); ok {
+		c.peer = net.TCPAddr{IP: append(c.peerIP[:0], peer.IP...), Port: peer.Port, Zone: peer.Zone}
+	}
 	if config != nil {
 		c.Conn = tls.Server(c.Conn, config)
 	}
 	return c
 }
+
+func (c *conn) RemoteAddr() net.Addr { return &c.peer }
 
 // NetConn returns the socket, as [tls.Conn.NetConn] does. No timeout applies to
 // it, so a handler may watch it for a hang-up.
@@ -68,9 +81,10 @@ func (c *conn) Read(p []byte) (int, error) {
 	}
 	c.blocked.Store(c.stage)
 	n, err := c.Conn.Read(p)
+	prefetch.Of(c.ctx)
 	c.blocked.Store(waitNothing)
-	if c.recent != nil {
-		c.recent.add(p[:n])
+	if !c.large {
+		c.small.afterRead(p, n)
 	}
 	return n, err
 }
@@ -91,7 +105,7 @@ func (c *conn) Close() error { return nil }
 
 // rewind makes the header that filled the small buffer readable again.
 func (c *conn) rewind() {
-	c.again, c.recent, c.outgrown = c.recent.contents(), nil, false
+	c.again, c.small, c.large, c.outgrown = c.small.filled, smallBuffer{}, true, false
 }
 
 func (c *conn) handshake() error {
@@ -150,20 +164,19 @@ func own(served net.Conn) *conn {
 	return served.(*conn)
 }
 
-// ring keeps the last bytes that were read: as many as the small buffer holds.
-type ring struct {
-	bytes []byte
-	next  int // where the oldest byte is, once bytes is full
+// smallBuffer follows the buffer that fasthttp reads headers into, to copy one that fills it.
+type smallBuffer struct {
+	// whole is fasthttp's own, which the first read shows.
+	whole []byte
+	// filled is a copy of it if the last read filled it, and otherwise empty.
+	filled []byte
 }
 
-func (r *ring) add(p []byte) {
-	p = p[max(0, len(p)-smallHeaderBytes):]
-	if room := min(smallHeaderBytes-len(r.bytes), len(p)); room > 0 {
-		r.bytes, p = append(r.bytes, p[:room]...), p[room:]
+func (b *smallBuffer) afterRead(p []byte, n int) {
+	if b.whole == nil {
+		b.whole = p
 	}
-	n := copy(r.bytes[r.next:], p)
-	copy(r.bytes, p[n:])
-	r.next = (r.next + len(p)) % smallHeaderBytes
+	if b.filled = b.filled[:0]; n > 0 && &p[n-1] == &b.whole[len(b.whole)-1] {
+		b.filled = append(b.filled, b.whole...)
+	}
 }
-
-func (r *ring) contents() []byte { return slices.Concat(r.bytes[r.next:], r.bytes[:r.next]) }

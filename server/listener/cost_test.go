@@ -52,6 +52,7 @@ func (r *repeating) Read(p []byte) (int, error) {
 
 func (*repeating) Write(p []byte) (int, error) { return len(p), nil }
 func (*repeating) Close() error                { return nil }
+func (*repeating) RemoteAddr() net.Addr        { return nil }
 
 func BenchmarkRequest(b *testing.B) {
 	b.Run("fasthttp", func(b *testing.B) {

@@ -49,6 +49,7 @@ func track(served net.Conn, state fasthttp.ConnState) {
 func (l *Listener) handle(ctx *fasthttp.RequestCtx) {
 	defer l.survivePanic(ctx)
 	c := own(ctx.Conn())
+	c.ctx = ctx
 	if length := ctx.Request.Header.ContentLength(); length > 0 || length == chunked {
 		c.enter(waitBody)
 	} else {
@@ -108,7 +109,7 @@ func refuseMalformed(ctx *fasthttp.RequestCtx, err error) {
 		return
 	}
 	c := own(ctx.Conn())
-	c.outgrown = c.recent != nil
+	c.outgrown = len(c.small.filled) > 0
 	refuse(ctx, fasthttp.StatusRequestHeaderFieldsTooLarge, `{"error":"header_too_large","reason":"The request's line and headers are too large","code":"header_too_large"}`)
 }
 

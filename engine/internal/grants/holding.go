@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/mqgate/mqgate/engine/internal/memo"
+	"github.com/mqgate/mqgate/internal/prefetch"
 )
 
 // Holding is the lines that bear on one caller in one scope.
@@ -25,6 +26,13 @@ func (h *Holding) add(b *bucket) {
 		h.large = append(h.large, b)
 	} else {
 		h.lines = append(h.lines, b.lines...)
+	}
+}
+
+// Prefetch says that the holding will soon decide.
+func (h *Holding) Prefetch() {
+	for _, line := range h.lines[:min(len(h.lines), len(h.few))] {
+		prefetch.Start(line, unsafe.Offsetof(line.rule))
 	}
 }
 
