@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/mqgate/mqgate/cmd/mqgate/internal/config"
+	"github.com/mqgate/mqgate/cmd/mqgate/internal/heap"
 	"github.com/mqgate/mqgate/cmd/mqgate/internal/node"
 )
 
@@ -29,6 +30,7 @@ func (c serveCommand) Run(ctx context.Context, call *invocation) error {
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
 
+	heap.PreferHugePages()
 	watcher := node.Watch(call.configPath)
 	defer watcher.Close()
 	settings, err := config.Load(call.configPath)

@@ -1,0 +1,6 @@
+//go:build !linux
+
+package heap
+
+// PreferHugePages does nothing here.
+func PreferHugePages() {}
