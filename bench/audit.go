@@ -157,25 +157,33 @@ func (s *session) raceJQ(w *world, dir, logDir string) error {
 		return err
 	}
 	records, tenant := float64(bytes.Count(sample, []byte("\n"))), w.tenants[7].name
-	jq, err := rig.Command(dir, bytes.NewReader(sample), "jq", "-c", fmt.Sprintf("select(.tenant == %q)", tenant))
-	if err != nil {
-		return err
-	}
-	for _, args := range [][]string{{"audit", "query", "--json", "--tenant", tenant}, {"audit", "verify"}} {
-		ours, err := rig.Command(dir, nil, s.rig.Mqgate, args...)
+	commands := [][]string{{"audit", "query", "--json", "--tenant", tenant}, {"audit", "verify"}}
+	var theirs []float64
+	var ours, seconds, peaks [2][]float64
+	for range 3 {
+		jq, err := rig.Command(dir, bytes.NewReader(sample), "jq", "-c", fmt.Sprintf("select(.tenant == %q)", tenant))
 		if err != nil {
 			return err
 		}
-		if found := bytes.Count(ours.Output, []byte("\n")); args[1] == "query" && found < 9*bytes.Count(jq.Output, []byte("\n")) {
-			return fmt.Errorf("the query found only %d records", found)
+		theirs = append(theirs, micros(jq.CPU)/records)
+		for i, args := range commands {
+			run, err := rig.Command(dir, nil, s.rig.Mqgate, args...)
+			if err != nil {
+				return err
+			}
+			if found := bytes.Count(run.Output, []byte("\n")); args[1] == "query" && found < 9*bytes.Count(jq.Output, []byte("\n")) {
+				return fmt.Errorf("the query found only %d records", found)
+			}
+			ours[i], seconds[i] = append(ours[i], micros(run.CPU)/searchedRecords), append(seconds[i], run.Elapsed.Seconds())
+			peaks[i] = append(peaks[i], float64(run.PeakBytes)/(1<<20))
 		}
-		theirCost, ourCost := micros(jq.CPU)/records, micros(ours.CPU)/searchedRecords
+	}
+	for i, args := range commands {
 		s.report.Add(report.Row{
-			Name: "audit " + args[1], Rounds: []float64{theirCost / ourCost}, Target: report.AtLeast(10),
-			Detail: fmt.Sprintf("jq %.1f µs | mqgate %.2f µs, %.1f s for all, %.1fx by the clock", theirCost, ourCost,
-				ours.Elapsed.Seconds(), jq.Elapsed.Seconds()/records/(ours.Elapsed.Seconds()/searchedRecords)),
+			Name: "audit " + args[1], Rounds: report.Ratios(theirs, ours[i]), Target: report.AtLeast(10),
+			Detail: fmt.Sprintf("jq %.1f µs | mqgate %.2f µs, %.1f s for all", report.Median(theirs), report.Median(ours[i]), report.Median(seconds[i])),
 		})
-		s.report.Add(report.Row{Name: "its peak memory", Rounds: []float64{float64(ours.PeakBytes) / (1 << 20)}, Unit: " MiB", Target: report.AtMost(200)})
+		s.report.Add(report.Row{Name: "its peak memory", Rounds: peaks[i], Unit: " MiB", Target: report.AtMost(200)})
 	}
 	s.report.Add(report.Row{
 		Name: "a record in a closed segment", Rounds: []float64{float64(stored) / records}, Unit: " B", Target: report.AtMost(60),

@@ -201,5 +201,11 @@ const consoleRoute = keySurface + `"admin"` + keyClass + `"console"`
 
 // isConsoleView reports whether the fields are those of an allowed request to the console.
 func isConsoleView(fields []byte) bool {
-	return plainlyAllowed(fields) && index(fields, []byte(consoleRoute), len(keySurface+`"ad`)) >= 0
+	if !plainlyAllowed(fields) {
+		return false
+	}
+	// The key's "u" is mostly the first after that of "true".
+	fields = fields[len(keyAllow+"true"):]
+	route := index(fields, []byte(keySurface), len(`,"s`))
+	return route >= 0 && bytes.HasPrefix(fields[route:], []byte(consoleRoute))
 }
