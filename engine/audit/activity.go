@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"context"
 	"maps"
 	"slices"
 	"time"
@@ -71,27 +70,6 @@ func (s *activitySum) finish() *Activity {
 		activity.Refused += period.Refused
 	}
 	return activity
-}
-
-// eachDigest passes on, for each segment, a digest that covers its matching
-// records. It may cover records of other types too.
-func (r *Reader) eachDigest(ctx context.Context, filter Filter, use func(*digest)) error {
-	segments, err := r.segmentsFor(filter)
-	if err != nil {
-		return err
-	}
-	m := newMatcher(filter)
-	return gather(ctx, segments, func(ctx context.Context, id segmentID) (*digest, error) {
-		if d := r.covering(id, m); d != nil {
-			return d, nil
-		}
-		d := newDigester()
-		err := r.eachMatch(ctx, id, filter, d.add)
-		return d.finish(), err
-	}, func(d *digest) error {
-		use(d)
-		return nil
-	})
 }
 
 // covering returns a segment's index if that counts exactly its matching decisions, or nil.

@@ -26,7 +26,7 @@ const (
 const (
 	archiveFolder = "archive"
 	// maxRemembered bounds the memory of versions. Forgetting one costs a repeated note.
-	maxRemembered = 1 << 14
+	maxRemembered = 1 << 11
 	// maxArchiveBytes bounds what a damaged file can make a reader hold.
 	maxArchiveBytes = 1 << 30
 )

@@ -155,18 +155,6 @@ func readIndex(from store, id segmentID) (d *digest, content []byte) {
 	return d, content
 }
 
-// indexed returns a closed segment's digest, or nil.
-func (r *Reader) indexed(id segmentID) *digest {
-	cached, _ := r.digests.Load(id)
-	d, ok := cached.(*digest)
-	if !ok {
-		if d, _ = readIndex(r.dir, id); d != nil {
-			r.digests.Store(id, d)
-		}
-	}
-	return d
-}
-
 // rulesOut reports whether the index shows that nothing in the segment matches.
 func (r *Reader) rulesOut(id segmentID, m *matcher) bool {
 	d := r.indexed(id)

@@ -162,6 +162,7 @@ func (f *Fleet) History(ctx context.Context) (*History, error) {
 		}
 		all.Live = append(all.Live, history.Live...)
 		maps.Copy(all.files, history.files)
+		all.names = append(history.names, all.names...)
 	}
 	slices.SortStableFunc(all.Live, func(a, b Live) int { return a.Time.Compare(b.Time) })
 	return all, nil

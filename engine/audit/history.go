@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 )
 
@@ -16,6 +17,8 @@ type History struct {
 	Live []Live
 
 	files map[archiveKey]archivedFile
+	// names finds each log's sets of names, by version. They can be millions, so it does that on first use.
+	names []func() (map[string]archivedFile, error)
 }
 
 type archivedFile struct {
@@ -23,18 +26,57 @@ type archivedFile struct {
 	hash string
 }
 
-// History reads the index and the live segment. Keep the result for many look-ups.
+// History reads the index and the live segment. Keep the result for many
+// look-ups, as long as ctx lasts.
 func (r *Reader) History(ctx context.Context) (*History, error) {
 	h := &History{files: map[archiveKey]archivedFile{}}
-	err := r.eachDigest(ctx, Filter{Types: []Type{TypeLive, TypeArchive, TypeRetention, TypeCheckpoint}}, func(d *digest) {
+	h.names = append(h.names, sync.OnceValues(func() (map[string]archivedFile, error) { return r.archivedNames(ctx) }))
+	err := r.eachDigest(ctx, r.indexed, func(d *digest) {
 		h.Live = append(h.Live, d.Live...)
 		for _, file := range d.Archived {
-			h.files[archiveKey{file.Kind, file.Version}] = archivedFile{r.dir, file.SHA256}
+			if !isNames(file) {
+				h.files[archiveKey{file.Kind, file.Version}] = archivedFile{r.dir, file.SHA256}
+			}
 		}
 	})
 	slices.SortFunc(h.Live, func(a, b Live) int { return a.ID.Compare(b.ID) })
 	h.Live = slices.CompactFunc(h.Live, func(a, b Live) bool { return a.ID == b.ID })
 	return h, err
+}
+
+func (r *Reader) archivedNames(ctx context.Context) (map[string]archivedFile, error) {
+	files := map[string]archivedFile{}
+	whole := func(id segmentID) *digest {
+		d, _ := readIndex(r.dir, id)
+		return d
+	}
+	return files, r.eachDigest(ctx, whole, func(d *digest) {
+		for _, file := range d.Archived {
+			if isNames(file) {
+				files[file.Version] = archivedFile{r.dir, file.SHA256}
+			}
+		}
+	})
+}
+
+// eachDigest passes on each segment's history, from its index if it has one.
+func (r *Reader) eachDigest(ctx context.Context, index func(segmentID) *digest, use func(*digest)) error {
+	filter := Filter{Types: []Type{TypeLive, TypeArchive, TypeRetention, TypeCheckpoint}}
+	segments, err := r.segmentsFor(filter)
+	if err != nil {
+		return err
+	}
+	return gather(ctx, segments, func(ctx context.Context, id segmentID) (*digest, error) {
+		if d := index(id); d != nil {
+			return d, nil
+		}
+		d := newDigester()
+		err := r.eachMatch(ctx, id, filter, d.add)
+		return d.finish(), err
+	}, func(d *digest) error {
+		use(d)
+		return nil
+	})
 }
 
 // LiveAt returns the pair that was live at a moment.
@@ -78,9 +120,23 @@ func (f archivedFile) read() ([]byte, error) {
 	return content.Bytes(), nil
 }
 
+func (h *History) namesFile(version string) (archivedFile, error) {
+	for _, find := range h.names {
+		files, err := find()
+		if file, found := files[version]; found || err != nil {
+			return file, err
+		}
+	}
+	return archivedFile{}, fmt.Errorf("%s %q is %w", archiveNames, version, ErrNotFound)
+}
+
 // Names returns the sorted set that was given to [Log.ArchiveNames].
 func (h *History) Names(version string) ([]string, error) {
-	content, err := h.Content(archiveNames, version)
+	newest, err := h.namesFile(version)
+	if err != nil {
+		return nil, err
+	}
+	content, err := newest.read()
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +158,7 @@ func (h *History) Names(version string) ([]string, error) {
 		if file.Base == "" {
 			break
 		}
-		if content, err = (archivedFile{h.files[archiveKey{archiveNames, version}].in, file.Base}).read(); err != nil {
+		if content, err = (archivedFile{newest.in, file.Base}).read(); err != nil {
 			return nil, err
 		}
 	}

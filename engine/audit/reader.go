@@ -9,7 +9,6 @@ import (
 	"iter"
 	"slices"
 	"strings"
-	"sync"
 )
 
 // ErrNotFound is returned for a record, version or moment that the log does not hold.
@@ -20,7 +19,7 @@ var ErrNotFound = errors.New("not in the audit log")
 // is what proves them.
 type Reader struct {
 	dir     store
-	digests sync.Map // of closed segments, by segmentID
+	digests digestCache
 }
 
 // NewReader reads the log in a folder.

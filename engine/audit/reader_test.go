@@ -161,7 +161,8 @@ func TestEverySetOfNamesComesBackFromFewDifferences(t *testing.T) {
 		if got, err := history.Names(version); err != nil || !slices.Equal(got, want) {
 			t.Fatalf("%s: %v, %v", version, got, err)
 		}
-		if content, _ := history.Content(archiveNames, version); len(content) > 1000 {
+		file, _ := history.namesFile(version)
+		if content, _ := file.read(); len(content) > 1000 {
 			whole++
 		}
 	}

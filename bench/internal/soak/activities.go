@@ -129,13 +129,15 @@ func (n *node) misbehave(i int) error {
 	return err
 }
 
-// editPolicy saves a new rule, and every third time a broken one.
+// editPolicy saves a new rule, and every third time a broken one. The shadow
+// policy changes too, or its caches would take hours to fill.
 func (n *node) editPolicy(i int) error {
 	text, stale := fmt.Sprintf(rules, i+1), 0
 	if i%3 == 2 {
 		text, stale = text+"deny contains", 1
 	}
-	if err := errors.Join(n.write("policies/custom.rego", text), syscall.Kill(n.process.PID(), syscall.SIGHUP)); err != nil {
+	saved := errors.Join(n.write("policies/custom.rego", text), n.write("shadow/custom.rego", fmt.Sprintf(rules, -i)))
+	if err := errors.Join(saved, syscall.Kill(n.process.PID(), syscall.SIGHUP)); err != nil {
 		return err
 	}
 	return eventually(func() error {
