@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -138,6 +139,38 @@ func TestListsEqualARequestForEachRow(t *testing.T) {
 			}
 		}
 	})
+}
+
+// A list has its names evaluated together, and later requests get those answers.
+func TestAnswersThatAListLeavesBehindEqualPlainOPA(t *testing.T) {
+	var rows []engine.Row
+	for _, name := range objectNames {
+		rows = append(rows, engine.Row{Vhost: "prod", Kind: input.Queue, Name: name})
+	}
+	catalog := engine.NewCatalog(map[string][]engine.Row{"queues": rows})
+	for _, condition := range conditions {
+		if !strings.Contains(condition, "name") && !strings.Contains(condition, "resource") {
+			continue
+		}
+		files := custom(helpers + fmt.Sprintf("deny contains input.resource.name if { %s }\n"+
+			"deny contains part if { some part in split(input.resource.name, \".\"); part == \"b\"; %[1]s }\n", condition))
+		w := &world{dice: dice{rand.New(rand.NewPCG(1, 1))}, reference: newReference(files)}
+		directory, principals := w.callers()
+		w.state = engine.NewState(must(engine.Compile(files, engine.Options{})), directory)
+		q := &engine.Question{Route: route(w.state, input.Management, "GET", "/api/queues"), Time: noon}
+		for _, q.Principal = range principals {
+			q.Lists = []engine.List{{Catalog: catalog, Of: "queues"}}
+			if !w.state.Decide(q).Allow {
+				continue
+			}
+			for _, row := range rows {
+				want := w.reference.decide(w.document(q, engine.Object{Action: identity.Read, Kind: row.Kind, Name: row.Name, Vhost: row.Vhost}), q.Time)
+				if diff := cmp.Diff(want, outcomeOf(w.state.DecideRow(q, row))); diff != "" {
+					t.Fatalf("%s, for %s on %q (-plain +engine):\n%s", condition, q.Principal, row.Name, diff)
+				}
+			}
+		}
+	}
 }
 
 func TestLeaveForEveryNameHoldsForEachName(t *testing.T) {

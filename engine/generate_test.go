@@ -45,6 +45,8 @@ var conditions = []string{
 	`input.principal[field] == "u2"`, `count([1 | some tag in input.principal.tags; startswith(tag, "m")]) == 1`,
 	`every scope in input.principal.scopes { scope != "admin" }`, `$"{input.vhost}/{input.route.class}" == "prod/read"`,
 	`data.mqgate.caller.administrator`, `level == 2`, `by_vhost.prod.seen`, `input[_] == "k"`, `every v in [input.vhost] { v == "test" }`,
+	`every end in ["b", "7"] { not endswith(input.resource.name, end) }`, `count([1 | input.resource.name == ["a", "12"][_]]) == 1`,
+	`{"ab", "b.a"}[input.resource.name]`, `$"{input.resource.name}!" != "a!"`, `input.resource[field] > "a"`, `not named("b")`,
 }
 
 const helpers = `
@@ -52,6 +54,7 @@ field := "name"
 odd_second if time.clock(time.now_ns())[2] % 2 == 1
 short_name if count(input.resource.name) < 2
 by_vhost[input.vhost].seen := true
+named(part) if contains(input.resource.name, part)
 has_tag(tag) if tag in input.principal.tags
 level := 1 if { input.surface == "wire" } else := 2 if { input.vhost == "test" } else := 3
 `
@@ -59,7 +62,7 @@ level := 1 if { input.surface == "wire" } else := 2 if { input.vhost == "test" }
 func (d dice) policy() engine.Files {
 	rules := helpers
 	for i := range d.IntN(5) {
-		reason := pick(d, fmt.Sprintf(`"rule %d"`, i), `"shared"`, `concat(" ", ["in", input.vhost])`)
+		reason := pick(d, fmt.Sprintf(`"rule %d"`, i), `"shared"`, `concat(" ", ["in", input.vhost])`, `input.resource.name`)
 		body := []string{pick(d, conditions...), pick(d, conditions...), pick(d, conditions...)}[:1+d.IntN(3)]
 		if d.IntN(30) == 0 {
 			body = append(body, `short_name with input.resource.name as input.principal.name`)

@@ -102,7 +102,9 @@ func (s *State) newView(q *Question, list *List, unfiltered bool) (view *View, e
 		return &View{Shown: asked}, nil
 	}
 	view = &View{Shown: make([]int32, 0, len(asked))}
-	for _, index := range asked {
+	ahead := foresight{state: s, rows: rows}
+	for i, index := range asked {
+		ahead.reach(q, asked, i)
 		switch decision := s.DecideRow(q, rows[index]); {
 		case decision.Allow:
 			view.Shown = append(view.Shown, index)
@@ -114,6 +116,42 @@ func (s *State) newView(q *Question, list *List, unfiltered bool) (view *View, e
 	}
 	view.Hidden = len(asked) - len(view.Shown)
 	return view, nil
+}
+
+// foresight has the policy look at a list's names many at a time, just before
+// their rows are decided one by one. It changes no answer.
+type foresight struct {
+	state *State
+	rows  []Row
+	// reached is how many of the rows in question have been seen to.
+	reached int
+	names   []string
+}
+
+// Few enough that all their answers are still remembered when they are needed.
+const namesAtOnce = 512
+
+// reach sees to the run of like rows that starts at asked[from], unless that is done.
+func (f *foresight) reach(q *Question, asked []int32, from int) {
+	if from < f.reached {
+		return
+	}
+	first := f.rows[asked[from]]
+	f.names = f.names[:0]
+	for _, index := range asked[from:min(from+namesAtOnce, len(asked))] {
+		if row := &f.rows[index]; row.Vhost != first.Vhost || row.Kind != first.Kind {
+			break
+		}
+		f.names = append(f.names, f.rows[index].Name)
+	}
+	if f.reached = from + len(f.names); first.Kind == "" {
+		return
+	}
+	facts := f.state.facts(q)
+	facts.Vhost, facts.Action, facts.Resource = first.Vhost, identity.Read, input.Resource{Kind: first.Kind, Permitted: true}
+	if !f.state.Revision.rules.Foresee(facts, f.names) {
+		f.reached = len(asked)
+	}
 }
 
 // DecideRow answers whether a row shows in the question's list, without recording it.

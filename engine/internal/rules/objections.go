@@ -51,7 +51,7 @@ func (p *Policy) collect(group *ruleGroup, f *Facts) error {
 }
 
 var (
-	unknownName    = []*ast.Term{ast.MustParseTerm("input.resource.name")}
+	unknownName    = []*ast.Term{nameTerm}
 	possibleReason = ast.StringTerm("a custom rule could refuse some names")
 )
 

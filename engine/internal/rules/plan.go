@@ -44,6 +44,8 @@ type customRule struct {
 	position source.Position
 	// body binds resultVar to each reason that the rule gives.
 	body ast.Body
+	// forEach is body for the name in nameVar.
+	forEach ast.Body
 }
 
 func (p *Policy) newPlan(surface input.Surface) *plan {
@@ -69,10 +71,8 @@ func (p *Policy) newPlan(surface input.Surface) *plan {
 			i = len(plan.groups)
 			plan.groups = append(plan.groups, ruleGroup{query: p.newQuery(reads)})
 		}
-		plan.groups[i].rules = append(plan.groups[i].rules, customRule{
-			position: positionOf(rule.Location),
-			body:     binding(rule.Head.Key, rule.Body...),
-		})
+		body := binding(rule.Head.Key, rule.Body...)
+		plan.groups[i].rules = append(plan.groups[i].rules, customRule{positionOf(rule.Location), body, p.withNameVar(body)})
 	}
 	return plan
 }

@@ -8,7 +8,7 @@ import (
 )
 
 var (
-	nameRef  = unknownName[0].Value.(ast.Ref)
+	nameRef  = ast.MustParseRef("input.resource.name")
 	vhostRef = ast.MustParseRef("input.vhost")
 )
 
