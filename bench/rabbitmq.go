@@ -13,7 +13,12 @@ import (
 )
 
 // managementFigures are a server's rounds: milliseconds for a list, and requests a second for the others.
-type managementFigures struct{ list, queue, overview []float64 }
+type managementFigures struct {
+	list, queue, overview []float64
+	// bareQueue is the hardest case for one queue: RabbitMQ leaves out its
+	// statistics, and mqgate is reading all queues meanwhile.
+	bareQueue []float64
+}
 
 // besideRabbitMQ measures the broker first and alone, since mqgate's polling would slow it.
 func (s *session) besideRabbitMQ() (err error) {
@@ -71,10 +76,15 @@ func (s *session) measureManagement(address string, t *topology, l login) (figur
 		}
 		return result
 	}
+	// One queue comes first, since mqgate goes on reading all of them for a while after a list.
+	run(16, t.oneQueue(l, ""))
+	for range s.Rounds {
+		figures.queue = append(figures.queue, run(16, t.oneQueue(l, "")).PerSecond())
+	}
 	run(1, t.list(l))
 	for range s.Rounds {
 		figures.list = append(figures.list, micros(run(1, t.list(l)).Median)/1000)
-		figures.queue = append(figures.queue, run(16, t.oneQueue(l)).PerSecond())
+		figures.bareQueue = append(figures.bareQueue, run(16, t.oneQueue(l, "?disable_stats=true&enable_queue_totals=true")).PerSecond())
 		figures.overview = append(figures.overview, run(16, t.overview(l)).PerSecond())
 	}
 	return figures, err
@@ -101,7 +111,7 @@ func (s *session) raceReads(t *topology, p policy, broker *testrabbit.Broker, th
 	defer s.rig.Clear()
 	gate, err := s.startManagement(rig.BothCores, t, p, broker.Section())
 	if err == nil {
-		err = sendUntilGood(gate.address, t.list(reader))
+		err = sendUntilGood(gate.address, t.oneQueue(reader, ""))
 	}
 	if err != nil {
 		return err
@@ -110,21 +120,25 @@ func (s *session) raceReads(t *topology, p policy, broker *testrabbit.Broker, th
 	if err != nil {
 		return err
 	}
-	changed, changedErr := gate.firstLists(t, gate.addQueue)
 	cold, coldErr := gate.firstLists(t, gate.hideQueue)
+	changed, changedErr := gate.firstLists(t, gate.addQueue)
 	if err := errors.Join(changedErr, coldErr); err != nil {
 		return err
 	}
 	s.timesFaster("list of 10,000 queues, "+p.name, theirs.list, ours.list, 100)
 	s.timesFaster("first list of a topology, "+p.name, theirs.list, changed, 10)
 	s.timesFaster("first list of a revision, "+p.name, theirs.list, cold, 10)
-	for i, pair := range [][2][]float64{{ours.queue, theirs.queue}, {ours.overview, theirs.overview}} {
-		s.report.Add(report.Row{
-			Name: [...]string{"one queue, ", "overview, "}[i] + p.name, Rounds: report.Ratios(pair[0], pair[1]), Target: report.AtLeast(10),
-			Detail: fmt.Sprintf("mqgate %.0f/s | RabbitMQ %.0f/s", report.Median(pair[0]), report.Median(pair[1])),
-		})
-	}
+	s.timesTheRate("one queue, "+p.name, theirs.queue, ours.queue)
+	s.timesTheRate("one queue, hardest case, "+p.name, theirs.bareQueue, ours.bareQueue)
+	s.timesTheRate("overview, "+p.name, theirs.overview, ours.overview)
 	return nil
+}
+
+func (s *session) timesTheRate(name string, theirs, ours []float64) {
+	s.report.Add(report.Row{
+		Name: name, Rounds: report.Ratios(ours, theirs), Target: report.AtLeast(10),
+		Detail: fmt.Sprintf("mqgate %.0f/s | RabbitMQ %.0f/s", report.Median(ours), report.Median(theirs)),
+	})
 }
 
 // addQueue changes the topology.

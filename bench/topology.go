@@ -101,8 +101,8 @@ func (t *topology) list(l login) load.Request {
 	return l.get("/api/queues?disable_stats=true", t.showsQueue(queueCount*leastRowBytes))
 }
 
-func (t *topology) oneQueue(l login) load.Request {
-	return l.get("/api/queues/%2F/"+t.visibleQueue(), t.showsQueue(0))
+func (t *topology) oneQueue(l login, query string) load.Request {
+	return l.get("/api/queues/%2F/"+t.visibleQueue()+query, t.showsQueue(0))
 }
 
 func (t *topology) overview(l login) load.Request {
