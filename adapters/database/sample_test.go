@@ -85,7 +85,7 @@ func verify(t *testing.T, db *sql.DB) {
 		t.Error("the token is not revoked")
 	}
 	broker := openBroker(t, db)
-	if s := must(broker.Snapshot()); s.Vhost("prod").Description != "sample" || s.Exchange("prod", "events").Type != "topic" || !s.Queue("prod", "orders").Durable {
+	if s := must(broker.Snapshot(topology.Whole)); s.Vhost("prod").Description != "sample" || s.Exchange("prod", "events").Type != "topic" || !s.Queue("prod", "orders").Durable {
 		t.Error("the topology differs")
 	}
 	check(broker.Unbind(ctx, &sampleBinding))

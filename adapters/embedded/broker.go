@@ -59,8 +59,13 @@ func (b *Broker) Close() {
 	b.polling.Wait()
 }
 
-// Snapshot returns the topology as it was last read or written.
-func (b *Broker) Snapshot() (*topology.Snapshot, error) { return b.snapshot.Load(), nil }
+// Snapshot returns the whole topology as it was last read or written.
+func (b *Broker) Snapshot(topology.Depth) (*topology.Snapshot, error) { return b.snapshot.Load(), nil }
+
+// Queue returns a queue of the snapshot, or nil.
+func (b *Broker) Queue(vhost, name string) (*topology.Queue, error) {
+	return b.snapshot.Load().Queue(vhost, name), nil
+}
 
 // Health passes every check for as long as the database answers.
 func (b *Broker) Health(ctx context.Context, _ topology.HealthCheck) error {

@@ -42,7 +42,7 @@ func start(tb testing.TB, dataDir string) *embedded.Broker {
 }
 
 func snapshot(broker *embedded.Broker) *topology.Snapshot {
-	s, _ := broker.Snapshot()
+	s, _ := broker.Snapshot(topology.Whole)
 	return s
 }
 

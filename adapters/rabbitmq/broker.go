@@ -13,33 +13,24 @@ import (
 )
 
 const (
-	// A reading starts every second. Where that would keep the broker busy for
-	// more than a fifth of the time, they are up to three seconds apart.
-	minPeriod, maxPeriod = time.Second, 3 * time.Second
-	idleFactor           = 5
-	// A reading is served for freshFor, and for twice the time that it took, so
-	// that a large broker has the time to give the next.
-	freshFor    = 5 * time.Second
-	readTimeout = 15 * time.Second
+	// wantedFor is how long a list is kept fresh after someone has asked for it.
+	wantedFor = time.Minute
 	// firstWait is how long Open waits for the first reading.
 	firstWait = 2 * time.Second
 )
 
-// Broker implements [topology.Broker]. It reads the whole topology at its own
-// pace, whatever the number of callers, and adds its own writes at once.
+// Broker implements [topology.Broker]. It reads at its own pace, whatever the
+// number of callers, and adds its own writes at once.
+//
+// Listing queues and bindings is hard work for RabbitMQ, so only the vhosts are
+// read all the time. They also tell whether the broker is there.
 type Broker struct {
-	client  *Client
-	current atomic.Pointer[reading]
-
-	// turn lets one reading run at a time, and guards lastStart and lastErr.
-	turn      chan struct{}
-	lastStart time.Time
-	lastErr   error
-
-	// mu guards changes of current, and missed.
-	mu sync.Mutex
-	// missed are the writes since the latest reading began, which it may not show.
-	missed []patch
+	client        *Client
+	vhosts, lists feed
+	// asked has, for each depth, when it was last asked for, as the time since opened.
+	asked   [topology.Whole + 1]atomic.Int64
+	opened  time.Time
+	lookups lookups
 
 	probes singleflight.Group
 	// probeMark tells this node's aliveness queues from any other.
@@ -49,20 +40,16 @@ type Broker struct {
 	polling sync.WaitGroup
 }
 
-type reading struct {
-	snapshot *topology.Snapshot
-	expires  time.Time
-}
-
-// patch adds a write to a snapshot, which may show it already.
-type patch func(*topology.Snapshot) *topology.Snapshot
-
 // Open follows a broker until Close. One that is down is only not ready yet.
 func Open(ctx context.Context, client *Client) *Broker {
-	b := &Broker{client: client, turn: make(chan struct{}, 1), probeMark: rand.Text()}
+	b := &Broker{client: client, opened: time.Now(), probeMark: rand.Text()}
+	// A caller waits for lists that are late, but late vhosts mean a 503.
+	b.vhosts = feed{read: b.readVhosts, report: b.reportVhosts, maxAge: freshFor / 2, turn: make(chan struct{}, 1)}
+	b.lists = feed{read: b.readWanted, report: b.reportLists, maxAge: freshFor, turn: make(chan struct{}, 1)}
 	tried := make(chan struct{})
 	ctx, b.stop = context.WithCancel(context.WithoutCancel(ctx))
-	b.polling.Go(func() { b.poll(ctx, sync.OnceFunc(func() { close(tried) })) })
+	b.polling.Go(func() { b.vhosts.follow(ctx, sync.OnceFunc(func() { close(tried) })) })
+	b.polling.Go(func() { b.lists.follow(ctx, func() {}) })
 	select {
 	case <-tried:
 	case <-time.After(firstWait):
@@ -76,88 +63,94 @@ func (b *Broker) Close() {
 	b.polling.Wait()
 }
 
-// Snapshot returns the latest reading, unless it is too old or one has failed since.
-func (b *Broker) Snapshot() (*topology.Snapshot, error) {
-	if latest := b.current.Load(); latest != nil && time.Now().Before(latest.expires) {
-		return latest.snapshot, nil
+func (b *Broker) reportVhosts(err error) {
+	if options := b.client.options; err != nil {
+		options.Log.Error("cannot read from RabbitMQ; the management API answers 503 until it can", "error", err)
+	} else {
+		options.Log.Info("RabbitMQ is ready", "url", options.ManagementURL)
+	}
+}
+
+func (b *Broker) reportLists(err error) {
+	if err != nil {
+		b.client.options.Log.Error("cannot read RabbitMQ's lists; requests that need them get 503", "error", err)
+	}
+}
+
+// Snapshot returns the latest reading. It waits for one only if nobody has
+// lately asked for that depth.
+func (b *Broker) Snapshot(depth topology.Depth) (*topology.Snapshot, error) {
+	now := time.Now()
+	vhosts := b.vhosts.fresh(topology.Vhosts, now)
+	if vhosts == nil {
+		return nil, topology.ErrNotReady
+	}
+	b.want(depth, now)
+	// Lists have their own vhosts. Those come first, so that two replies in a row agree.
+	if lists := b.lists.fresh(depth, now); lists != nil {
+		return lists, nil
+	}
+	if depth == topology.Vhosts {
+		return vhosts, nil
+	}
+	ctx, cancel := b.whileReady()
+	defer cancel()
+	if lists := b.lists.await(ctx, depth); lists != nil {
+		return lists, nil
 	}
 	return nil, topology.ErrNotReady
 }
 
-func (b *Broker) poll(ctx context.Context, tried func()) {
-	log := b.client.options.Log
-	for failure := "none tried yet"; ctx.Err() == nil; {
-		start, period := time.Now(), minPeriod
-		switch err := b.refresh(ctx); {
-		case err == nil:
-			if failure != "" {
-				log.InfoContext(ctx, "RabbitMQ is ready", "url", b.client.options.ManagementURL)
+func (b *Broker) want(depth topology.Depth, now time.Time) {
+	if depth > topology.Vhosts {
+		b.asked[depth].Store(int64(now.Sub(b.opened)))
+	}
+}
+
+// wanted is the deepest that anyone has lately asked for.
+func (b *Broker) wanted() topology.Depth {
+	for depth := topology.Whole; depth > topology.Vhosts; depth-- {
+		if asked := time.Duration(b.asked[depth].Load()); asked > 0 && time.Since(b.opened)-asked < wantedFor {
+			return depth
+		}
+	}
+	return topology.Vhosts
+}
+
+// whileReady returns a context that ends when the broker turns out to be down or to hang.
+func (b *Broker) whileReady() (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*readTimeout)
+	go func() {
+		defer cancel()
+		for b.vhosts.fresh(topology.Vhosts, time.Now()) != nil {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(minPeriod / 4):
 			}
-			failure, period = "", min(max(idleFactor*time.Since(start), minPeriod), maxPeriod)
-		case ctx.Err() == nil && failure != err.Error():
-			failure = err.Error()
-			log.ErrorContext(ctx, "cannot read from RabbitMQ; the management API answers 503 until it can", "error", err)
 		}
-		tried()
-		select {
-		case <-ctx.Done():
-		case <-time.After(time.Until(start.Add(period))):
-		}
-	}
+	}()
+	return ctx, cancel
 }
 
-// refresh returns once a reading that began after the call has ended. Those who
-// wait at the same time share one.
-func (b *Broker) refresh(ctx context.Context) error {
-	asked := time.Now()
-	select {
-	case b.turn <- struct{}{}:
-		defer func() { <-b.turn }()
-	case <-ctx.Done():
-		return ctx.Err()
+// toPatch returns the snapshot that a write must show in. It fails if there is none.
+func (b *Broker) toPatch() (*topology.Snapshot, error) {
+	if b.wanted() == topology.Vhosts {
+		return nil, topology.ErrNotReady
 	}
-	if !b.lastStart.After(asked) {
-		b.lastStart = time.Now()
-		b.lastErr = b.replace(ctx, b.lastStart)
-	}
-	return b.lastErr
+	return b.Snapshot(topology.Whole)
 }
 
-func (b *Broker) replace(ctx context.Context, start time.Time) error {
-	b.mu.Lock()
-	b.missed = nil
-	b.mu.Unlock()
-
-	ctx, cancel := context.WithTimeout(ctx, readTimeout)
-	defer cancel()
-	snapshot, err := b.read(ctx)
-
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if err != nil {
-		b.current.Store(nil)
-		return err
-	}
-	for _, write := range b.missed {
-		snapshot = write(snapshot)
-	}
-	if old := b.current.Load(); old != nil {
-		snapshot = sharing(old.snapshot, snapshot)
-	}
-	b.current.Store(&reading{snapshot, start.Add(freshFor + 2*time.Since(start))})
-	return nil
-}
-
-// show makes a write that the broker has confirmed part of every later snapshot.
+// show makes a write to a queue, exchange or binding part of every later read.
 func (b *Broker) show(write patch) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.missed = append(b.missed, write)
-	if old := b.current.Load(); old != nil {
-		b.current.Store(&reading{write(old.snapshot), old.expires})
-	}
+	b.lookups.forget()
+	b.lists.show(write)
 }
 
 // showAll is show for a write whose effects only the broker knows. If they
 // cannot be read, there is no snapshot until they can.
-func (b *Broker) showAll(ctx context.Context) { _ = b.refresh(context.WithoutCancel(ctx)) }
+func (b *Broker) showAll(ctx context.Context) {
+	ctx = context.WithoutCancel(ctx)
+	b.lookups.forget()
+	_, _ = b.vhosts.refresh(ctx), b.lists.refresh(ctx)
+}

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -18,12 +19,7 @@ const declareWorkers = 16
 // faster, and passes over in silence an object that exists with other settings.
 func (b *Broker) Declare(ctx context.Context, objects topology.Objects) (results topology.Results, err error) {
 	d := declaration{client: b.client, several: objects.Len() > 1}
-	if d.several {
-		if err := b.refresh(ctx); err != nil {
-			return results, topology.ErrNotReady
-		}
-	}
-	if d.before, err = b.Snapshot(); err != nil {
+	if d.before, err = b.beforeDeclaring(ctx, objects); err != nil {
 		return results, err
 	}
 	results.Vhosts, err = each(ctx, objects.Vhosts, d.vhost, func(v *topology.Vhost) string { return v.Name })
@@ -42,6 +38,19 @@ func (b *Broker) Declare(ctx context.Context, objects topology.Objects) (results
 		b.showDeclared(ctx, objects, only[0].Created)
 	}
 	return results, err
+}
+
+// beforeDeclaring returns what a declaration needs to know of the topology.
+func (b *Broker) beforeDeclaring(ctx context.Context, objects topology.Objects) (*topology.Snapshot, error) {
+	if objects.Len() > 1 {
+		b.want(topology.Whole, time.Now())
+		if err := b.lists.refresh(ctx); err != nil {
+			return nil, topology.ErrNotReady
+		}
+	} else if len(objects.Bindings) == 0 {
+		return b.Snapshot(topology.Vhosts)
+	}
+	return b.Snapshot(topology.Whole)
 }
 
 // each declares objects side by side, but those of one name in their order. It
@@ -151,7 +160,7 @@ func bindingWrite(method string, b *topology.Binding, missing topology.Fault) wr
 
 // showDeclared shows one object without a new reading of all, where it can.
 func (b *Broker) showDeclared(ctx context.Context, declared topology.Objects, created bool) {
-	now, err := b.Snapshot()
+	now, err := b.toPatch()
 	switch {
 	case err != nil:
 		b.showAll(ctx)
@@ -169,17 +178,13 @@ func (b *Broker) showDeclared(ctx context.Context, declared topology.Objects, cr
 
 // showQueue shows a queue as the broker has it now.
 func (b *Broker) showQueue(ctx context.Context, vhost, name string) {
-	var row queueRow
-	now, err := b.Snapshot()
-	if err != nil || now.Vhost(vhost) == nil || b.client.get(ctx, path("queues", vhost, name)+liveCounts, &row) != nil {
+	var queue *topology.Queue
+	if now, err := b.toPatch(); err == nil && now.Vhost(vhost) != nil {
+		queue, _ = b.client.queue(ctx, queueName{vhost, name})
+	}
+	if queue == nil {
 		b.showAll(ctx)
 		return
-	}
-	queue := row.queue()
-	if old := now.Queue(vhost, name); old != nil {
-		queue.Consumers = old.Consumers
-	} else {
-		queue.Consumers.Known = now.Cluster.Channels.Known // as it will be where the broker keeps statistics
 	}
 	b.show(adding(topology.Objects{Queues: []*topology.Queue{queue}, Bindings: []*topology.Binding{queue.DefaultBinding()}}))
 }

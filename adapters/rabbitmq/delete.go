@@ -81,7 +81,7 @@ func (b *Broker) remove(ctx context.Context, w write, goes func(*topology.Snapsh
 	if _, err := b.client.change(ctx, w); err != nil {
 		return err
 	}
-	if now, err := b.Snapshot(); err != nil || slices.ContainsFunc(goes(now).Bindings, func(binding *topology.Binding) bool {
+	if now, err := b.toPatch(); err != nil || slices.ContainsFunc(goes(now).Bindings, func(binding *topology.Binding) bool {
 		source := now.Exchange(binding.Vhost, binding.Source)
 		return source != nil && source.AutoDelete
 	}) {

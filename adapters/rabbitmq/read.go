@@ -18,8 +18,20 @@ const liveCounts = "?disable_stats=true&enable_queue_totals=true"
 
 type queueName struct{ vhost, name string }
 
-// read returns the broker's whole topology.
-func (b *Broker) read(ctx context.Context) (*topology.Snapshot, error) {
+func (b *Broker) readVhosts(ctx context.Context) (*topology.Snapshot, topology.Depth, error) {
+	snapshot, err := b.read(ctx, topology.Vhosts)
+	return snapshot, topology.Vhosts, err
+}
+
+func (b *Broker) readWanted(ctx context.Context) (snapshot *topology.Snapshot, depth topology.Depth, err error) {
+	if depth = b.wanted(); depth > topology.Vhosts {
+		snapshot, err = b.read(ctx, depth)
+	}
+	return snapshot, depth, err
+}
+
+// read returns the broker's topology down to a depth.
+func (b *Broker) read(ctx context.Context, depth topology.Depth) (*topology.Snapshot, error) {
 	if err := b.client.checkAccount(ctx); err != nil {
 		return nil, err
 	}
@@ -32,16 +44,19 @@ func (b *Broker) read(ctx context.Context) (*topology.Snapshot, error) {
 		bindings  []bindingRow
 	)
 	reading, ctx := errgroup.WithContext(ctx)
-	reading.Go(func() (err error) { queues, err = b.readQueues(ctx); return err })
-	for target, into := range map[string]any{
-		"overview?columns=cluster_name,exchange_types,object_totals": &overview,
-		"vhosts?disable_stats=true":                                  &vhosts,
-		"vhost-limits":                                               &limits,
-		"exchanges?disable_stats=true":                               &exchanges,
-		"bindings":                                                   &bindings,
-	} {
-		reading.Go(func() error { return b.client.get(ctx, target, into) })
+	get := func(from topology.Depth, target string, into any) {
+		if depth >= from {
+			reading.Go(func() error { return b.client.get(ctx, target, into) })
+		}
 	}
+	if depth >= topology.Queues {
+		reading.Go(func() (err error) { queues, err = b.readQueues(ctx); return err })
+	}
+	get(topology.Vhosts, "vhosts?disable_stats=true", &vhosts)
+	get(topology.Vhosts, "vhost-limits", &limits)
+	get(topology.Exchanges, "exchanges?disable_stats=true", &exchanges)
+	get(topology.Queues, "overview?columns=cluster_name,exchange_types,object_totals", &overview)
+	get(topology.Whole, "bindings", &bindings)
 	if err := reading.Wait(); err != nil {
 		return nil, err
 	}
@@ -50,7 +65,7 @@ func (b *Broker) read(ctx context.Context) (*topology.Snapshot, error) {
 		Queues: queues, Bindings: convert(bindings, (*bindingRow).binding),
 	}
 	setLimits(objects.Vhosts, limits)
-	return consistent(overview.cluster(), objects), nil
+	return consistent(overview.cluster(), objects, depth), nil
 }
 
 // checkAccount keeps out an account whose lists would silently leave vhosts out.
@@ -126,12 +141,15 @@ func setLimits(vhosts []*topology.Vhost, limits []limitsRow) {
 
 // consistent leaves out what lacks its vhost or an end: the lists were not read
 // at one instant.
-func consistent(cluster topology.Cluster, all topology.Objects) *topology.Snapshot {
+func consistent(cluster topology.Cluster, all topology.Objects, depth topology.Depth) *topology.Snapshot {
 	vhosts := topology.NewSnapshot(cluster, topology.Objects{Vhosts: all.Vhosts})
 	ends := vhosts.With(topology.Objects{
 		Exchanges: slices.DeleteFunc(all.Exchanges, func(e *topology.Exchange) bool { return vhosts.Vhost(e.Vhost) == nil }),
 		Queues:    slices.DeleteFunc(all.Queues, func(q *topology.Queue) bool { return vhosts.Vhost(q.Vhost) == nil }),
 	}, topology.Objects{})
+	if depth < topology.Whole {
+		return ends
+	}
 	bindings := slices.DeleteFunc(all.Bindings, func(b *topology.Binding) bool {
 		return b.Source == topology.DefaultExchange || !hasEnds(ends, b)
 	})

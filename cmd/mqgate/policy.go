@@ -15,6 +15,7 @@ import (
 	"github.com/mqgate/mqgate/adapters/embedded"
 	"github.com/mqgate/mqgate/cmd/mqgate/internal/config"
 	"github.com/mqgate/mqgate/cmd/mqgate/internal/node"
+	"github.com/mqgate/mqgate/domain/topology"
 	"github.com/mqgate/mqgate/engine"
 	"github.com/mqgate/mqgate/engine/analysis"
 	"github.com/mqgate/mqgate/engine/audit"
@@ -147,7 +148,7 @@ func embeddedCatalogs(ctx context.Context, settings *config.Config) (map[string]
 	if err != nil {
 		return nil, err
 	}
-	return management.Catalogs(snapshot), nil
+	return management.Catalogs(snapshot, topology.Whole), nil
 }
 
 // bareVhost takes a vhost with or without its prefix.

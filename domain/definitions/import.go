@@ -16,7 +16,7 @@ import (
 // with an Err is reported and not attempted. The error is the broker's, if it
 // could not be asked.
 func Import(ctx context.Context, document *Document, broker topology.Broker, directory *identity.Directory) (*Report, error) {
-	before, err := broker.Snapshot()
+	before, err := broker.Snapshot(topology.Whole)
 	if err != nil {
 		return nil, err
 	}
@@ -33,7 +33,7 @@ func Import(ctx context.Context, document *Document, broker topology.Broker, dir
 	if err != nil {
 		return nil, err
 	}
-	after, err := broker.Snapshot()
+	after, err := broker.Snapshot(topology.Whole)
 	if err != nil {
 		return nil, err
 	}

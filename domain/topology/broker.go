@@ -13,9 +13,13 @@ import (
 // A method fails with an [*Error] when the broker turned the request down, and
 // with any other error when it could not be asked.
 type Broker interface {
-	// Snapshot returns the current topology without waiting, or [ErrNotReady].
-	// It returns the same pointer for as long as nothing has changed.
-	Snapshot() (*Snapshot, error)
+	// Snapshot returns the current topology, or [ErrNotReady]. The lists beyond
+	// depth may be incomplete. It never waits for [Vhosts], and returns the same
+	// rows for as long as they have not changed.
+	Snapshot(depth Depth) (*Snapshot, error)
+	// Queue returns one queue, nil if there is none, or [ErrNotReady]. It may
+	// cost the broker far less than a snapshot with all of them.
+	Queue(vhost, name string) (*Queue, error)
 
 	// Declare attempts every object: vhosts, then exchanges, queues and
 	// bindings, each list in order. An existing vhost takes the new settings;
@@ -38,6 +42,19 @@ type Broker interface {
 	// the error's text, so it names no vhost or object.
 	Health(ctx context.Context, check HealthCheck) error
 }
+
+// Depth is how much of a topology someone needs. Each includes those before it.
+type Depth int
+
+// The depths.
+const (
+	Vhosts Depth = iota + 1
+	Exchanges
+	// Queues brings the [Cluster] too.
+	Queues
+	// Whole adds the bindings.
+	Whole
+)
 
 // Results has a result for each object of a declaration, at the same index.
 type Results struct {

@@ -80,6 +80,12 @@ func TestCountsFollowTheBroker(t *testing.T) {
 		g.await("/api/queues/prod/"+kind, `"messages":3`)
 	}
 	g.await("/api/queues/prod/odd", `"consumers":1`)
+	// So far each queue was read alone. A list says the same of it.
+	var alone []string
+	for _, name := range append(kinds, "odd") {
+		alone = append(alone, g.as("root").Get("/api/queues/prod/"+name).Expect(200).Body)
+	}
+	g.as("root").Get("/api/queues/prod").Expect(200, alone...)
 	g.as("root").Do("DELETE", "/api/queues/prod/classic?if-empty=true", "").Expect(400)
 	g.as("root").Do("DELETE", "/api/queues/prod/classic/contents", "").Expect(204)
 	g.as("root").Get("/api/queues/prod/classic").Expect(200, `"messages":0`)

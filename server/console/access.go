@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/mqgate/mqgate/domain/identity"
+	"github.com/mqgate/mqgate/domain/topology"
 	"github.com/mqgate/mqgate/engine"
 	"github.com/mqgate/mqgate/engine/analysis"
 	"github.com/mqgate/mqgate/engine/input"
@@ -74,7 +75,7 @@ func (c *console) access(ctx context.Context, r *request) (*view, error) {
 		return v, err
 	}
 	known := &analysis.Known{}
-	if vhosts := c.Catalogs()["vhosts"]; vhosts != nil && page.At.IsZero() {
+	if vhosts := c.Catalogs(topology.Vhosts)["vhosts"]; vhosts != nil && page.At.IsZero() {
 		known.Catalogs = map[string]*engine.Catalog{"vhosts": vhosts}
 	}
 	matrix, err := page.Under.Matrix(ctx, known, analysis.Circumstances{Time: page.At})
@@ -165,7 +166,7 @@ func (c *console) whoCan(ctx context.Context, r *request) (*view, error) {
 
 // scopes are suggestions for a field.
 func (c *console) scopes(directory *identity.Directory) (scopes []string) {
-	if vhosts := c.Catalogs()["vhosts"]; vhosts != nil {
+	if vhosts := c.Catalogs(topology.Vhosts)["vhosts"]; vhosts != nil {
 		for _, row := range vhosts.Rows("vhosts") {
 			scopes = append(scopes, "vhost:"+row.Vhost)
 		}

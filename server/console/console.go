@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/mqgate/mqgate/domain/topology"
 	"github.com/mqgate/mqgate/domain/usage"
 	"github.com/mqgate/mqgate/engine"
 	"github.com/mqgate/mqgate/engine/audit"
@@ -24,7 +25,7 @@ type Options struct {
 	Listeners dryrun.Listeners
 	Status    func() Status
 	// Catalogs returns the broker's lists as they are now, or nil.
-	Catalogs func() map[string]*engine.Catalog
+	Catalogs func(topology.Depth) map[string]*engine.Catalog
 	// Usage is nil unless the gateway is enabled.
 	Usage Usage
 	// ParseTime reads a moment as the command line does.

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mqgate/mqgate/domain/topology"
 	"github.com/mqgate/mqgate/engine"
 	"github.com/mqgate/mqgate/engine/analysis"
 	"github.com/mqgate/mqgate/engine/audit"
@@ -169,7 +170,7 @@ func (c *console) askLive(r *request, page *playgroundPage) (*draft.Question, er
 	if err != nil {
 		return nil, err
 	}
-	catalogs := c.Catalogs()
+	catalogs := c.Catalogs(topology.Whole)
 	explanation, err := policy.Explain(question, &analysis.Known{Catalogs: catalogs, Current: catalogs != nil})
 	if err != nil {
 		return nil, badInput(err, "")

@@ -14,13 +14,20 @@ import (
 // What follows tells the policy tools how a request would be described and
 // answered, where there is no broker to ask.
 
-// Catalogs returns a topology's lists, by what their rows are.
-func Catalogs(snapshot *topology.Snapshot) map[string]*engine.Catalog {
+// Catalogs returns a topology's lists down to a depth, by what their rows are.
+func Catalogs(snapshot *topology.Snapshot, depth topology.Depth) map[string]*engine.Catalog {
 	l := newLists(false)
-	return map[string]*engine.Catalog{
-		l.vhosts.of: l.vhosts.catalog(snapshot.Vhosts, nil), l.exchanges.of: l.exchanges.catalog(snapshot.Exchanges, nil),
-		l.queues.of: l.queues.catalog(snapshot.Queues, nil), l.bindings.of: l.bindings.catalog(snapshot.Bindings, nil),
+	catalogs := map[string]*engine.Catalog{l.vhosts.of: l.vhosts.catalog(snapshot.Vhosts, nil)}
+	if depth >= topology.Exchanges {
+		catalogs[l.exchanges.of] = l.exchanges.catalog(snapshot.Exchanges, nil)
 	}
+	if depth >= topology.Queues {
+		catalogs[l.queues.of] = l.queues.catalog(snapshot.Queues, nil)
+	}
+	if depth == topology.Whole {
+		catalogs[l.bindings.of] = l.bindings.catalog(snapshot.Bindings, nil)
+	}
+	return catalogs
 }
 
 var listsOf = map[string][]string{

@@ -38,7 +38,7 @@ type request struct {
 func (h *handler) Route() bool {
 	call := h.call
 	var err error
-	if h.snapshot, err = h.surface.options.Broker.Snapshot(); err != nil {
+	if h.snapshot, err = h.surface.options.Broker.Snapshot(topology.Vhosts); err != nil {
 		h.fail(notReady)
 		return false
 	}
@@ -67,7 +67,23 @@ func (h *handler) Describe() error {
 	if err := CheckSite(h.call.Route, header, header.Host()); err != nil || h.endpoint.describe == nil {
 		return err
 	}
+	if !h.deepen() {
+		return &engine.Rejection{Refusal: engine.Unavailable, Message: notReady.Reason}
+	}
 	return h.endpoint.describe(h)
+}
+
+// deepen takes the snapshot that the endpoint reads. That may put the broker to
+// work, so it waits until the caller has logged in and may use the route.
+func (h *handler) deepen() (ready bool) {
+	if h.endpoint.reads <= topology.Vhosts {
+		return true
+	}
+	snapshot, err := h.surface.options.Broker.Snapshot(h.endpoint.reads)
+	if err == nil {
+		h.snapshot = snapshot
+	}
+	return err == nil
 }
 
 // CheckSite rejects a change for which a browser sends its remembered login on
@@ -100,7 +116,11 @@ func hasLineBreak(object engine.Object) bool { return strings.ContainsAny(object
 var errLineBreak = errors.New("a name may not hold a line break")
 
 func (h *handler) Serve() {
-	h.endpoint.serve(h)
+	if h.endpoint.describe != nil || h.deepen() {
+		h.endpoint.serve(h)
+	} else {
+		h.fail(notReady)
+	}
 	if !h.endpoint.changes {
 		return
 	}

@@ -33,6 +33,7 @@ type Surface struct {
 	options Options
 	product definitions.Product
 	lists   lists
+	totals  totalsCache
 }
 
 // New returns the surface.
@@ -63,6 +64,8 @@ func (s *Surface) Routes(table []*engine.Route) (served []*engine.Route, err err
 
 // endpoint is what a row of the route table can name.
 type endpoint struct {
+	// reads is the depth of the snapshot, if the endpoint looks at more than its vhosts.
+	reads topology.Depth
 	// describe adds to the question what the path does not tell. It may be nil.
 	describe func(*handler) error
 	serve    func(*handler)
@@ -82,35 +85,35 @@ var endpoints = map[string]endpoint{
 	wrongMethod: {serve: func(h *handler) { h.Refuse(methodNotAllowed) }},
 	unknownPath: {serve: func(h *handler) { h.Refuse(objectNotFound) }},
 
-	"overview":     {describe: (*handler).askOverview, serve: (*handler).overview},
+	"overview":     {reads: topology.Queues, describe: (*handler).askOverview, serve: (*handler).overview},
 	"whoami":       {serve: (*handler).whoami},
 	"aliveness":    {serve: (*handler).aliveness},
 	"health":       {serve: (*handler).health},
 	"vhosts":       {describe: (*handler).askVhosts, serve: (*handler).plainList},
 	"vhost":        {serve: (*handler).vhost},
 	"vhost_limits": {serve: (*handler).vhostLimits},
-	"queues":       {describe: (*handler).askQueues, serve: (*handler).pagedList},
+	"queues":       {reads: topology.Queues, describe: (*handler).askQueues, serve: (*handler).pagedList},
 	"queue":        {serve: (*handler).queue},
-	"exchanges":    {describe: (*handler).askExchanges, serve: (*handler).pagedList},
-	"exchange":     {serve: (*handler).exchange},
+	"exchanges":    {reads: topology.Exchanges, describe: (*handler).askExchanges, serve: (*handler).pagedList},
+	"exchange":     {reads: topology.Exchanges, serve: (*handler).exchange},
 
-	"bindings":             {describe: (*handler).askBindings, serve: (*handler).plainList},
-	"queue_bindings":       {describe: (*handler).askQueueBindings, serve: (*handler).plainList},
-	"source_bindings":      {describe: (*handler).askSourceBindings, serve: (*handler).plainList},
-	"destination_bindings": {describe: (*handler).askDestinationBindings, serve: (*handler).plainList},
-	"bindings_between":     {serve: (*handler).bindingsBetween},
-	"binding":              {serve: (*handler).binding},
+	"bindings":             {reads: topology.Whole, describe: (*handler).askBindings, serve: (*handler).plainList},
+	"queue_bindings":       {reads: topology.Whole, describe: (*handler).askQueueBindings, serve: (*handler).plainList},
+	"source_bindings":      {reads: topology.Whole, describe: (*handler).askSourceBindings, serve: (*handler).plainList},
+	"destination_bindings": {reads: topology.Whole, describe: (*handler).askDestinationBindings, serve: (*handler).plainList},
+	"bindings_between":     {reads: topology.Whole, serve: (*handler).bindingsBetween},
+	"binding":              {reads: topology.Whole, serve: (*handler).binding},
 
-	"export": {describe: (*handler).askExport, serve: (*handler).export},
+	"export": {reads: topology.Whole, describe: (*handler).askExport, serve: (*handler).export},
 	"import": {describe: (*handler).readImport, serve: (*handler).runImport, changes: true},
 
 	"declare_vhost":    {describe: (*handler).readVhost, serve: (*handler).declare, changes: true},
 	"declare_exchange": {describe: (*handler).readExchange, serve: (*handler).declare, changes: true},
 	"declare_queue":    {describe: (*handler).readQueue, serve: (*handler).declare, changes: true},
-	"bind":             {describe: (*handler).readBinding, serve: (*handler).declare, changes: true},
+	"bind":             {reads: topology.Exchanges, describe: (*handler).readBinding, serve: (*handler).declare, changes: true},
 	"delete_vhost":     {serve: (*handler).deleteVhost, changes: true},
 	"delete_exchange":  {serve: (*handler).deleteExchange, changes: true},
 	"delete_queue":     {serve: (*handler).deleteQueue, changes: true},
-	"unbind":           {serve: (*handler).unbind, changes: true},
+	"unbind":           {reads: topology.Whole, serve: (*handler).unbind, changes: true},
 	"purge":            {serve: (*handler).purge, changes: true},
 }

@@ -42,28 +42,24 @@ func (h *handler) askOverview() error {
 }
 
 func (h *handler) overview() {
-	queues, exchanges := h.call.Lists[0].View.Shown, h.call.Lists[1].View.Shown
-	cluster := h.snapshot.Cluster
+	queues, exchanges := h.call.Lists[0].View, h.call.Lists[1].View
+	cluster, totals := h.snapshot.Cluster, h.surface.totals.of(h.snapshot, queues)
 	reply := overviewJSON{
 		ManagementVersion: definitions.RabbitMQVersion,
 		Product:           h.surface.product,
 		ClusterName:       cluster.Name,
 		RatesMode:         "none",
+		QueueTotals:       totals.messages,
 		ObjectTotals: objectTotals{
-			Queues:      len(queues),
-			Exchanges:   len(exchanges),
-			Consumers:   count{Known: len(queues) == 0},
+			Queues:      len(queues.Shown),
+			Exchanges:   len(exchanges.Shown),
+			Consumers:   totals.consumers,
 			Connections: count(cluster.Connections),
 			Channels:    count(cluster.Channels),
 		},
 	}
 	for _, offered := range cluster.ExchangeTypes {
 		reply.ExchangeTypes = append(reply.ExchangeTypes, exchangeTypeJSON{offered.Name, offered.Description, true})
-	}
-	for _, row := range queues {
-		queue := h.snapshot.Queues[row]
-		reply.QueueTotals.add(queue)
-		reply.ObjectTotals.Consumers = reply.ObjectTotals.Consumers.plus(queue.Consumers)
 	}
 	h.reply(encode(&reply))
 }

@@ -33,7 +33,7 @@ func Resolve(scratch *fasthttp.RequestCtx, routes *server.Routes, method, rawPat
 	}
 	target := Target{Route: routes.CatchAll(unknownPath), Path: joinPath(segments)}
 	methods := routes.Methods(target.Path)
-	if len(methods) == 0 || !onlyExchangesAreEmpty(routes.Match(scratch, methods[0], target.Path), segments) {
+	if len(methods) == 0 || slices.Contains(segments, "") && !onlyExchangesAreEmpty(routes.Match(scratch, methods[0], target.Path), segments) {
 		return target, nil
 	}
 	if method == fasthttp.MethodHead {

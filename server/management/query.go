@@ -14,8 +14,7 @@ import (
 
 func (h *handler) replyList(rows [][]byte) {
 	h.sort(rows)
-	buffer := h.call.HTTP.Response.SwapBody(nil)
-	h.answer(h.appendList(buffer[:0], rows))
+	h.answer(h.appendList(h.buffer(), rows))
 }
 
 func (h *handler) appendList(body []byte, rows [][]byte) []byte {

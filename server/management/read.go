@@ -58,8 +58,10 @@ func (h *handler) vhostLimits() {
 }
 
 func (h *handler) queue() {
-	if queue := h.snapshot.Queue(h.call.Vhost, h.call.Param("name")); h.found(queue != nil) {
-		h.reply(encodeQueue(queue))
+	if queue, err := h.surface.options.Broker.Queue(h.call.Vhost, h.call.Param("name")); err != nil {
+		h.fail(notReady)
+	} else if h.found(queue != nil) {
+		h.reply(appendQueue(h.buffer(), queue))
 	}
 }
 

@@ -126,6 +126,9 @@ func (h *handler) answer(body []byte) {
 	h.send(fasthttp.StatusOK, body)
 }
 
+// buffer returns the space that the connection's last reply took, for building this one.
+func (h *handler) buffer() []byte { return h.call.HTTP.Response.SwapBody(nil)[:0] }
+
 // send takes over body.
 func (h *handler) send(status int, body []byte) {
 	response := &h.call.HTTP.Response

@@ -1,7 +1,10 @@
 package management
 
 import (
+	"slices"
 	"strconv"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mqgate/mqgate/domain/definitions"
 	"github.com/mqgate/mqgate/domain/topology"
@@ -29,27 +32,46 @@ func (m *messageCounts) add(queue *topology.Queue) {
 	m.Ready, m.Unacked = m.Ready.plus(queue.Ready), m.Unacked.plus(queue.Unacked)
 }
 
-type queueJSON struct {
-	Vhost      string             `json:"vhost"`
-	Name       string             `json:"name"`
-	Type       topology.QueueType `json:"type"`
-	Durable    bool               `json:"durable"`
-	AutoDelete bool               `json:"auto_delete"`
-	Exclusive  bool               `json:"exclusive"`
-	Arguments  topology.Arguments `json:"arguments"`
-	State      string             `json:"state,omitzero"`
-	Policy     string             `json:"policy,omitzero"`
-	Consumers  count              `json:"consumers,omitzero"`
-	messageCounts
+func encodeQueue(q *topology.Queue) []byte {
+	var scratch [512]byte
+	return slices.Clone(appendQueue(scratch[:0], q))
 }
 
-func encodeQueue(q *topology.Queue) []byte {
-	row := queueJSON{
-		Vhost: q.Vhost, Name: q.Name, Type: q.Type, Durable: q.Durable, AutoDelete: q.AutoDelete, Exclusive: q.Exclusive,
-		Arguments: q.Arguments, State: q.State, Policy: q.Policy, Consumers: count(q.Consumers),
+// appendQueue does without reflection, since a busy broker's queues all change
+// from one reading to the next.
+func appendQueue(row []byte, q *topology.Queue) []byte {
+	row = appendText(row, `{"vhost":`, q.Vhost)
+	row = appendText(row, `,"name":`, q.Name)
+	row = appendText(row, `,"type":`, string(q.Type))
+	row = strconv.AppendBool(append(row, `,"durable":`...), q.Durable)
+	row = strconv.AppendBool(append(row, `,"auto_delete":`...), q.AutoDelete)
+	row = strconv.AppendBool(append(row, `,"exclusive":`...), q.Exclusive)
+	row = append(append(row, `,"arguments":`...), q.Arguments.String()...)
+	if q.State != "" {
+		row = appendText(row, `,"state":`, q.State)
 	}
-	row.add(q)
-	return encode(&row)
+	if q.Policy != "" {
+		row = appendText(row, `,"policy":`, q.Policy)
+	}
+	var counts messageCounts
+	counts.add(q)
+	row = count(q.Consumers).appendTo(row, `,"consumers":`)
+	row = counts.Messages.appendTo(row, `,"messages":`)
+	row = counts.Ready.appendTo(row, `,"messages_ready":`)
+	row = counts.Unacked.appendTo(row, `,"messages_unacknowledged":`)
+	return append(row, '}')
+}
+
+func appendText(row []byte, label, text string) []byte {
+	row, _ = jsontext.AppendQuote(append(row, label...), text) // It replaces what is not UTF-8.
+	return row
+}
+
+func (c count) appendTo(row []byte, label string) []byte {
+	if !c.Known {
+		return row
+	}
+	return strconv.AppendInt(append(row, label...), c.N, 10)
 }
 
 func encodeVhost(vhost *topology.Vhost) []byte { return encode(definitions.NewVhostJSON(vhost)) }

@@ -3,6 +3,7 @@ package node
 import (
 	"github.com/mqgate/mqgate/adapters/ledger"
 	"github.com/mqgate/mqgate/cmd/mqgate/internal/config"
+	"github.com/mqgate/mqgate/domain/topology"
 	"github.com/mqgate/mqgate/engine"
 	"github.com/mqgate/mqgate/server/admin"
 	"github.com/mqgate/mqgate/server/console"
@@ -39,14 +40,14 @@ func (n *Node) consoleStatus() console.Status {
 	}
 }
 
-// catalogs returns the management API's lists, or nil while its broker tells none.
-func (n *Node) catalogs() map[string]*engine.Catalog {
+// catalogs returns the management API's lists down to a depth, or nil while its broker tells none.
+func (n *Node) catalogs(depth topology.Depth) map[string]*engine.Catalog {
 	if n.broker == nil {
 		return nil
 	}
-	snapshot, err := n.broker.Snapshot()
+	snapshot, err := n.broker.Snapshot(depth)
 	if err != nil {
 		return nil
 	}
-	return management.Catalogs(snapshot)
+	return management.Catalogs(snapshot, depth)
 }

@@ -20,11 +20,11 @@ type lateBroker struct {
 	open atomic.Bool
 }
 
-func (b *lateBroker) Snapshot() (*topology.Snapshot, error) {
+func (b *lateBroker) Snapshot(depth topology.Depth) (*topology.Snapshot, error) {
 	if !b.open.Load() {
 		return nil, topology.ErrNotReady
 	}
-	return b.Broker.Snapshot()
+	return b.Broker.Snapshot(depth)
 }
 
 // isReady is the answer of /readyz.
