@@ -9,10 +9,7 @@ import (
 	"github.com/mqgate/mqgate/internal/testgate"
 )
 
-const (
-	key      = "qk_test_0123456789012345678901234567890123456789012"
-	tenantID = "3f0e8a52-6d1c-4b7e-9a40-0c5d2e7b9f11"
-)
+const tenantID = "3f0e8a52-6d1c-4b7e-9a40-0c5d2e7b9f11"
 
 func examples(t *testing.T, pattern string) [][]string {
 	t.Helper()
@@ -35,12 +32,8 @@ func wantOutput(t *testing.T, gate *testgate.Gate, args string, code int, patter
 func TestTheManualsGatewayIsMetered(t *testing.T) {
 	broker := testgate.StartQueen(t)
 	config := strings.Replace(examples(t, "(?s)```toml\n(.*?)```")[0][1], "http://127.0.0.1:6632", broker.URL, 1)
-	gate := testgate.New(t, config+`
-[[keys]]
-name = "app"
-tenant = "acme"
-scopes = ["produce", "consume"]
-sha256 = "`+testgate.KeyHash(key)+`"`)
+	gate := testgate.New(t, config)
+	key := strings.TrimSpace(gate.Output(strings.Fields(examples(t, `KEY=\$\(mqgate (.*)\)`)[0][1])...))
 	wantOutput(t, gate, "--json", 0, `^\[\]\n`)
 
 	gate.Start()
