@@ -19,9 +19,10 @@ import (
 )
 
 const (
-	// The braces keep both keys on one shard. The number is the format's version.
+	// The braces keep all keys on one shard. The number is the format's version.
 	nodesKey   = "{mqgate}:1:nodes"
 	tenantsKey = "{mqgate}:1:tenants"
+	receiptKey = "{mqgate}:1:receipt:"
 
 	// nodeLife is how long a silent node keeps its slots.
 	nodeLife = 10 * time.Second
@@ -51,7 +52,7 @@ func Open(url string) (*Counters, error) {
 		return nil, errors.New("cannot read the Valkey URL: want redis://user:password@host:port/database, " +
 			"with special characters percent-encoded and valid options")
 	}
-	// A report that is sent twice counts twice.
+	// A report that is sent again is refused as overtaken.
 	options.DisableRetry, options.DisableCache, options.PipelineMultiplex = true, true, -1
 	options.Dialer.Timeout = cmp.Or(options.Dialer.Timeout, connectTimeout)
 	c := &Counters{exchange: valkey.NewLuaScript(exchangeSource), address: options.InitAddress[0], node: rand.Text()[:12]}
@@ -66,7 +67,7 @@ func (c *Counters) failed(err error) error { return fmt.Errorf("Valkey at %s: %w
 // Exchange adds a report, and returns how the fleet stands with it.
 func (c *Counters) Exchange(ctx context.Context, report usage.Report) (standing usage.Standing, err error) {
 	args := []string{c.node, valkey.BinaryString(encode(report)), seconds(nodeLife), seconds(keyLife)}
-	answer, err := c.exchange.Exec(ctx, c.client, []string{nodesKey, tenantsKey}, args).AsBytes()
+	answer, err := c.exchange.Exec(ctx, c.client, []string{nodesKey, tenantsKey, receiptKey + c.node}, args).AsBytes()
 	if err == nil {
 		standing, err = decode(answer, len(report.Tenants))
 	}
@@ -88,6 +89,6 @@ func (c *Counters) Close() {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	// If this fails, the node is taken for dead a little later.
-	c.client.Do(ctx, c.client.B().Hdel().Key(nodesKey).Field(c.node).Build())
+	c.client.DoMulti(ctx, c.client.B().Hdel().Key(nodesKey).Field(c.node).Build(), c.client.B().Del().Key(receiptKey+c.node).Build())
 	c.client.Close()
 }

@@ -58,8 +58,6 @@ func TestWithoutValkeyEachNodeKeepsToItsPart(t *testing.T) {
 		})
 		end := f.steady("steady")
 		f.wantStatus("a third of the quota", push(as("monthly", f.nodes[0]), batch(30)...), 201)
-		f.wantStatus("more than is left", push(as("monthly", f.nodes[1]), batch(61)...), 403)
-		f.wantStatus("more than is left", push(as("monthly", f.nodes[2]), batch(61)...), 403)
 		mend := fail()
 		f.awaitMetric("mqgate_valkey_failing", 1)
 
@@ -69,6 +67,7 @@ func TestWithoutValkeyEachNodeKeepsToItsPart(t *testing.T) {
 			t.Errorf("%d pops are parked, want 4", parked)
 		}
 		f.wantStatus("more than the node's part of the quota", push(as("monthly", f.nodes[0]), batch(21)...), 403)
+		f.wantStatus("the same where the tenant was idle", push(as("monthly", f.nodes[2]), batch(21)...), 403)
 		f.wantStatus("its part", push(as("monthly", f.nodes[0]), batch(20)...), 201)
 
 		mend()

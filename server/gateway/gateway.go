@@ -77,8 +77,8 @@ func New(options Options) *Gateway {
 }
 
 // Join makes the limits those of a fleet. Call it before [Gateway.Follow].
-func (g *Gateway) Join(ctx context.Context, counters limits.Counters) (*limits.Fleet, error) {
-	return g.cell.Join(ctx, counters)
+func (g *Gateway) Join(ctx context.Context, counters limits.Counters, stored limits.Usage) (*limits.Fleet, error) {
+	return g.cell.Join(ctx, counters, stored)
 }
 
 // Follow prepares for the tenants of a directory that has gone live. What a

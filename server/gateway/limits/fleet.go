@@ -2,8 +2,6 @@ package limits
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -22,6 +20,9 @@ const (
 	reportTimeout = time.Second
 	// reportSize bounds the accounts in one call, during which the counters serve nobody else.
 	reportSize = 500
+	// sweepSize is how many accounts each heartbeat reports in turn, so that the
+	// node also follows the quotas of tenants that are idle here.
+	sweepSize = 200
 	// regrouping is how long a node that lost the counters keeps to its part
 	// after they answer again, while the others come back with their slots.
 	regrouping = 2*heartbeat + heartbeat/2
@@ -44,23 +45,26 @@ const (
 type Fleet struct {
 	cell     *Cell
 	counters Counters
+	usage    Usage
 	view     atomic.Pointer[view]
 
 	mu       sync.Mutex // taken after an account's lock, never before
 	accounts map[string]*Account
+	ring     []*Account // only grows
 	queued   [lanes][]*Account
-	// answered is closed when the next report is over, and stays so once the fleet is left.
-	answered chan struct{}
+	// reported is closed when the next report is over, and stays so once the fleet is left.
+	reported chan struct{}
 
 	gather, urge chan struct{}
 	stop         context.CancelFunc
-	stopped      chan struct{}
+	running      sync.WaitGroup
 
 	// The rest belongs to the goroutine that reports.
-	rounds  uint64
-	failing bool
-	rejoin  time.Time
-	buffer  []usage.Spending
+	contact
+	doubt  doubt
+	rounds uint64
+	swept  int // a place in ring
+	buffer []usage.Spending
 }
 
 // view is the fleet as this node last heard of it. It is never changed.
@@ -72,6 +76,17 @@ type view struct {
 	credit float64
 	// alone is set while the node keeps to its part of each limit.
 	alone bool
+	// recounted is set with alone, and closes once the stored usage has been tried for the quotas.
+	recounted <-chan struct{}
+}
+
+func (v *view) recounting() bool {
+	select {
+	case <-v.recounted:
+		return false
+	default:
+		return v.alone
+	}
 }
 
 func newView(standing usage.Standing, parked int64) *view {
@@ -90,26 +105,27 @@ func (v *view) part(limit int64) int64 {
 
 // Join makes the cell's limits those of a fleet, until [Fleet.Close]. Call it
 // before any account is opened.
-func (c *Cell) Join(ctx context.Context, counters Counters) (*Fleet, error) {
-	standing, err := counters.Exchange(ctx, usage.Report{})
+func (c *Cell) Join(ctx context.Context, counters Counters, stored Usage) (*Fleet, error) {
+	standing, err := counters.Exchange(ctx, usage.Report{Sequence: 1})
 	if err != nil {
 		return nil, err
 	}
 	f := &Fleet{
-		cell: c, counters: counters, accounts: map[string]*Account{},
-		answered: make(chan struct{}), gather: make(chan struct{}, 1), urge: make(chan struct{}, 1), stopped: make(chan struct{}),
+		cell: c, counters: counters, usage: stored, accounts: map[string]*Account{},
+		contact:  contact{sequence: 1, answered: 1, epoch: standing.Epoch},
+		reported: make(chan struct{}), gather: make(chan struct{}, 1), urge: make(chan struct{}, 1),
 	}
 	f.view.Store(newView(standing, 0))
 	ctx, f.stop = context.WithCancel(context.WithoutCancel(ctx))
 	c.fleet = f
-	go f.run(ctx)
+	f.running.Go(func() { f.run(ctx) })
 	return f, nil
 }
 
 // Close makes a last report.
 func (f *Fleet) Close() {
 	f.stop()
-	<-f.stopped
+	f.running.Wait()
 }
 
 // Status gives the number of nodes last heard of, and whether this one keeps to
@@ -138,16 +154,17 @@ func (f *Fleet) Unlearn(leaving []usage.Leaving, all bool) {
 }
 
 func (f *Fleet) enrol(a *Account) {
-	a.share = &share{counted: a.allowance.month, queues: map[string]uint64{}}
+	stored := a.allowance.month
+	a.share = &share{counted: stored, quota: quota{epoch: f.view.Load().Epoch, stored: stored.used}, queues: map[string]uint64{}}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.accounts[a.tenant] = a
+	f.accounts[a.tenant], f.ring = a, append(f.ring, a)
 }
 
 func (f *Fleet) all() []*Account {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return slices.Collect(maps.Values(f.accounts))
+	return f.ring
 }
 
 func (f *Fleet) enqueue(a *Account, lane int) {
@@ -164,7 +181,7 @@ func (f *Fleet) hurry(a *Account) <-chan struct{} {
 	defer f.mu.Unlock()
 	f.queued[laneSoon] = append(f.queued[laneSoon], a)
 	nudge(f.urge)
-	return f.answered
+	return f.reported
 }
 
 func nudge(signal chan<- struct{}) {

@@ -22,18 +22,27 @@ const (
 
 // share is what an account adds in a fleet. The account's lock guards it.
 type share struct {
+	// Every request touches the fields down to queued, which fit one cache line.
+
 	// plan is that of the latest request.
 	plan *identity.Plan
-	// spent is since the last report was made, and sending is in that report until its answer.
-	spent, sending tokens
-	since          time.Time // when the first of spent was
+	// unconfirmed is what has been spent and is in no answer yet.
+	unconfirmed tokens
+	// since is when spending began after the last report was made, in Unix nanoseconds, or 0.
+	since int64
 	// counted is the month as the counters last gave it.
 	counted month
-	// parked is what the counters have of this node, and elsewhere of the others.
-	parked, elsewhere int64
-	answered          time.Time
-	queued            [lanes]bool
-	round             uint64 // the last in which it was reported
+	// parked is what the counters have of this node.
+	parked int64
+	queued [lanes]bool
+
+	// sending is the part of unconfirmed that a report under way has.
+	sending tokens
+	quota   quota
+	// elsewhere counts the parked pops of other nodes.
+	elsewhere int64
+	answered  time.Time
+	round     uint64 // the last in which it was reported
 
 	// narrowed is what requests are held to, if that is less than the plan.
 	narrowed identity.Plan
@@ -46,6 +55,10 @@ type tokens struct{ requests, messages int64 }
 // takeShared is [allowance.take] for the whole fleet. It gives up the account's lock while it waits.
 func (a *Account) takeShared(t *Ticket, now time.Time) Refusal {
 	refusal := a.takeFromCopy(t, now)
+	if !refusal.Refused() && !t.Parks && !a.halfSpent() {
+		a.enqueue(laneLater)
+		return refusal
+	}
 	if (refusal.Limit == ParkedPops || refusal.Limit == CellParkedPops) && a.slotsMayBeFree(t, now) {
 		refusal = a.takeFromCopy(t, a.awaitReport())
 	}
@@ -61,6 +74,11 @@ func (a *Account) takeShared(t *Ticket, now time.Time) Refusal {
 		if now = a.awaitReport(); attempt < attempts {
 			refusal = a.takeFromCopy(t, now)
 		}
+	}
+	if view := a.cell.fleet.view.Load(); view.recounting() && !refusal.Refused() && t.Messages > 0 && a.pastQuotaCredit(view.credit) {
+		// This node may have missed what others published just before the counters were lost.
+		a.giveBack(t)
+		refusal = a.takeFromCopy(t, a.await(view.recounted))
 	}
 	a.schedule() // After a refusal too, or the copy would never learn that there is room again.
 	return refusal
@@ -84,8 +102,8 @@ func (a *Account) takeFromCopy(t *Ticket, now time.Time) Refusal {
 	}
 	refusal := a.allowance.take(t, now, &a.cell.parked, cellSlots)
 	if t.plan = plan; !refusal.Refused() {
-		if s.spent == (tokens{}) {
-			s.since = now
+		if s.since == 0 {
+			s.since = now.UnixNano()
 		}
 		a.spend(t, 1)
 	}
@@ -99,25 +117,15 @@ func (a *Account) partOf(plan *identity.Plan, view *view, now time.Time) *identi
 	for _, rate := range []*identity.Rate{&part.Requests, &part.Messages} {
 		rate.PerSecond, rate.Burst = rate.PerSecond/float64(view.Nodes), max(1, view.part(rate.Burst))
 	}
-	a.allowance.month.roll(now.Unix())
-	counted := a.counted()
-	part.MonthlyMessages = counted + view.part(max(0, plan.MonthlyMessages-counted))
+	part.MonthlyMessages = a.partOfQuota(plan.MonthlyMessages, view, now)
 	part.MaxParkedPops = view.part(plan.MaxParkedPops)
 	return part
 }
 
-// counted is how much of the month's use the fleet's counters have.
-func (a *Account) counted() int64 {
-	if a.share.counted.end != a.allowance.month.end {
-		return 0
-	}
-	return a.share.counted.used
-}
-
 // spend notes the ticket's tokens as taken, or for the sign -1 as returned.
 func (a *Account) spend(t *Ticket, sign int64) {
-	a.share.spent.requests += sign
-	a.share.spent.messages += sign * int64(t.Messages)
+	a.share.unconfirmed.requests += sign
+	a.share.unconfirmed.messages += sign * int64(t.Messages)
 }
 
 // slotsMayBeFree reports whether only old news of other nodes keeps a pop from parking.
@@ -129,12 +137,18 @@ func (a *Account) slotsMayBeFree(t *Ticket, now time.Time) bool {
 // exceeds reports whether the counters have yet to confirm more than this fraction of any limit.
 func (a *Account) exceeds(fraction float64, slots bool) bool {
 	s := a.share
-	over := func(amount int64, limit float64) bool { return math.Abs(float64(amount)) > fraction*limit }
-	return over(s.spent.requests+s.sending.requests, size(s.plan.Requests)) ||
-		over(s.spent.messages+s.sending.messages, size(s.plan.Messages)) ||
-		over(a.allowance.month.used-a.counted(), float64(max(0, s.plan.MonthlyMessages-a.counted()))) ||
-		slots && (over(a.allowance.parked-s.parked, float64(s.plan.MaxParkedPops)) ||
-			over(a.cell.Parked()-a.cell.fleet.view.Load().parked, float64(a.cell.MaxParked)))
+	return over(s.unconfirmed.requests, fraction, size(s.plan.Requests)) ||
+		over(s.unconfirmed.messages, fraction, size(s.plan.Messages)) || a.pastQuotaCredit(fraction) ||
+		slots && (over(a.allowance.parked-s.parked, fraction, float64(s.plan.MaxParkedPops)) ||
+			over(a.cell.Parked()-a.cell.fleet.view.Load().parked, fraction, float64(a.cell.MaxParked)))
+}
+
+func over(amount int64, fraction, limit float64) bool {
+	return math.Abs(float64(amount)) > fraction*limit
+}
+
+func (a *Account) halfSpent() bool {
+	return a.exceeds(a.cell.fleet.view.Load().credit/2, a.allowance.parked != a.share.parked)
 }
 
 // size is what a rate's tolerance is a tenth of: its burst, or a second's worth.
@@ -148,35 +162,40 @@ func size(rate identity.Rate) float64 {
 // schedule has the account reported: soon if half its credit is gone, so that
 // steady traffic never waits.
 func (a *Account) schedule() {
-	fleet, s := a.cell.fleet, a.share
-	lane := laneLater
-	if !s.queued[laneSoon] && a.exceeds(fleet.view.Load().credit/2, a.allowance.parked != s.parked) {
-		lane = laneSoon
+	if !a.share.queued[laneSoon] && a.halfSpent() {
+		a.enqueue(laneSoon)
+	} else {
+		a.enqueue(laneLater)
 	}
-	if !s.queued[lane] {
-		s.queued[lane] = true
-		fleet.enqueue(a, lane)
+}
+
+func (a *Account) enqueue(lane int) {
+	if !a.share.queued[lane] {
+		a.share.queued[lane] = true
+		a.cell.fleet.enqueue(a, lane)
 	}
 }
 
 // awaitReport returns, with the time, once a report of the account is answered or has failed.
 func (a *Account) awaitReport() time.Time {
-	done := a.cell.fleet.hurry(a)
 	a.share.queued[laneSoon] = true
+	return a.await(a.cell.fleet.hurry(a))
+}
+
+func (a *Account) await(done <-chan struct{}) time.Time {
 	a.mu.Unlock()
 	<-done
 	a.mu.Lock()
 	return a.cell.Now()
 }
 
-// report makes the account's part of a report. Follow it with [Account.answer].
-func (a *Account) report(view *view, now time.Time) usage.Spending {
+// report makes the account's part of a report. Follow it with [Account.answer] or [Account.unanswered].
+func (a *Account) report(view *view, lapses uint64, now time.Time) usage.Spending {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	s := a.share
-	if s.sending, s.spent = s.spent, (tokens{}); view.alone {
-		s.sending = tokens{} // They came out of this node's own part.
-	}
+	spendingFor := time.Duration(now.UnixNano() - s.since)
+	s.sending, s.since = s.unconfirmed, 0
 	bucket := func(b *bucket, rate identity.Rate, spent int64) usage.BucketSpending {
 		if rate.PerSecond == 0 {
 			return usage.BucketSpending{}
@@ -184,39 +203,53 @@ func (a *Account) report(view *view, now time.Time) usage.Spending {
 		b.wait(rate, 1, now.UnixNano())
 		return usage.BucketSpending{
 			PerSecond: rate.PerSecond, Burst: float64(rate.Burst), Spent: float64(spent), Left: b.tokens,
-			Refilled: max(0, min(rate.PerSecond*now.Sub(s.since).Seconds(), view.credit*size(rate))),
+			Refilled: max(0, min(rate.PerSecond*spendingFor.Seconds(), view.credit*size(rate))),
 		}
 	}
-	spending := usage.Spending{
-		Tenant: a.tenant, Parked: a.allowance.parked,
-		MonthEnd: a.allowance.month.end, Published: a.allowance.month.used - a.counted(), PublishedBefore: a.counted(),
-		Restore: view.alone || s.answered.IsZero(),
-	}
-	if !view.alone {
+	spending := usage.Spending{Tenant: a.tenant, Parked: a.allowance.parked, Month: a.reportQuota(lapses, now)}
+	if !view.alone && s.plan != nil { // Alone, the tokens came out of this node's own part.
 		spending.Requests = bucket(&a.allowance.requests, s.plan.Requests, s.sending.requests)
 		spending.Messages = bucket(&a.allowance.messages, s.plan.Messages, s.sending.messages)
 	}
 	return spending
 }
 
+func (s *share) dropSending() {
+	s.unconfirmed.requests -= s.sending.requests
+	s.unconfirmed.messages -= s.sending.messages
+	s.sending = tokens{}
+}
+
 // answer brings the copy up to date, keeping what was spent since the report.
-// The balance is nil if the report failed.
-func (a *Account) answer(sent *usage.Spending, balance *usage.Balance, now time.Time) {
+func (a *Account) answer(sent *usage.Spending, balance *usage.Balance, from *contact, now time.Time) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	s := a.share
-	if s.sending = (tokens{}); balance == nil {
-		return
-	}
+	s.dropSending()
 	if sent.Requests.PerSecond != 0 {
-		a.allowance.requests = bucket{tokens: balance.Requests - float64(s.spent.requests), filled: now.UnixNano()}
+		a.allowance.requests = bucket{tokens: balance.Requests - float64(s.unconfirmed.requests), filled: now.UnixNano()}
 	}
 	if sent.Messages.PerSecond != 0 {
-		a.allowance.messages = bucket{tokens: balance.Messages - float64(s.spent.messages), filled: now.UnixNano()}
+		a.allowance.messages = bucket{tokens: balance.Messages - float64(s.unconfirmed.messages), filled: now.UnixNano()}
 	}
-	if a.allowance.month.end == sent.MonthEnd {
-		a.allowance.month.used += balance.Published - sent.PublishedBefore - sent.Published
-		s.counted = month{used: balance.Published, end: sent.MonthEnd}
+	if q := a.hearQuota(&sent.Month, balance.Published, from.epoch); q != nil {
+		if q.base, q.lapses = balance.Base, from.lapses; !from.lost(now) {
+			a.rejoinQuota()
+		}
 	}
 	s.parked, s.elsewhere, s.answered = sent.Parked, balance.ParkedElsewhere, now
+}
+
+// unanswered gives up on a report's tokens. Its messages stay due, unless [Account.arrived] follows.
+func (a *Account) unanswered() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.share.dropSending()
+}
+
+// arrived notes that a report which got no answer was counted in this epoch.
+func (a *Account) arrived(sent *usage.MonthSpending, epoch int64) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.hearQuota(sent, sent.Before+sent.Published, epoch)
 }

@@ -60,7 +60,7 @@ func (n *Node) openCluster() error {
 func (n *Node) joinFleet(ctx context.Context, names *ledger.Names, revocations *ledger.Revocations) error {
 	ctx, cancel := context.WithTimeout(ctx, joinTimeout)
 	defer cancel()
-	fleet, err := n.gateway.Join(ctx, n.cluster.counters)
+	fleet, err := n.gateway.Join(ctx, n.cluster.counters, ledger.NewUsage(n.cluster.db))
 	if err != nil {
 		return fmt.Errorf("cluster.valkey_url: %w", err)
 	}
