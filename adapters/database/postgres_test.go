@@ -5,11 +5,16 @@ package database_test
 import (
 	"database/sql"
 	"errors"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
 
+	"github.com/klauspost/compress/zstd"
+
 	"github.com/mqgate/mqgate/adapters/database"
+	"github.com/mqgate/mqgate/adapters/depot"
 	"github.com/mqgate/mqgate/adapters/embedded"
 	"github.com/mqgate/mqgate/adapters/ledger"
 	"github.com/mqgate/mqgate/domain/usage"
@@ -22,6 +27,42 @@ func move(t *testing.T, source, fleet *sql.DB) error {
 		must(embedded.Move(t.Context(), source, tx))
 		return nil
 	})
+}
+
+const sampleLog, sampleFile = "host-1", "index/1.json"
+
+// A sample is never replaced. Each release that changes the schema adds one.
+func openSamples(t *testing.T, server *testfleet.Postgres) {
+	ctx := t.Context()
+	if *newSample != "" {
+		url := must(server.NewDatabase())
+		db := must(database.OpenPostgres(ctx, url))
+		defer db.Close()
+		fill(t, db)
+		must(depot.New(db).Register(ctx, sampleLog))
+		check(depot.New(db).Append(ctx, sampleLog, 1, sampleFile, []byte("\x00one ")))
+		content := zstd.EncodeTo(nil, []byte(must(server.Dump(url))))
+		check(os.WriteFile(filepath.Join("testdata", *newSample+".sql.zst"), content, 0o600))
+	}
+	samples := must(filepath.Glob("testdata/*.sql.zst"))
+	if len(samples) == 0 {
+		t.Fatal("there is no sample")
+	}
+	for _, sample := range samples {
+		t.Run(filepath.Base(sample), func(t *testing.T) {
+			url := must(server.NewDatabase())
+			check(server.Restore(url, string(must(zstd.DecodeTo(nil, must(os.ReadFile(sample)))))))
+			db := must(database.OpenPostgres(ctx, url))
+			defer db.Close()
+			verify(t, db)
+			logs := depot.New(db)
+			check(logs.Append(ctx, sampleLog, must(logs.Register(ctx, sampleLog))+1, sampleFile, []byte("two")))
+			content, _, err := logs.Read(ctx, sampleLog, sampleFile, 0)
+			if files := must(logs.Files(ctx, sampleLog, "index", "")); err != nil || string(content) != "\x00one two" || len(files) != 1 {
+				t.Errorf("the log has the files %q, with %q: %v", files, content, err)
+			}
+		})
+	}
 }
 
 func TestPostgres(t *testing.T) {
@@ -76,6 +117,8 @@ func TestPostgres(t *testing.T) {
 		check(ledger.NewUsage(fleet).Append(t.Context(), "in the journal", []usage.Row{sampleRow}))
 		verify(t, fleet)
 	})
+
+	t.Run("the database of every release opens", func(t *testing.T) { openSamples(t, server) })
 
 	server.Kill()
 	refuses(url, "PostgreSQL at "+server.Address)

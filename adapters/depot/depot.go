@@ -9,6 +9,8 @@ import (
 	"path"
 	"strings"
 	"time"
+
+	"github.com/mqgate/mqgate/adapters/database"
 )
 
 const (
@@ -73,7 +75,8 @@ func (d *Depot) Append(ctx context.Context, log string, piece int64, file string
 	result, err := d.db.ExecContext(ctx, `
 		WITH next AS (UPDATE audit_logs SET pieces = $2 WHERE log = $1 AND pieces + 1 = $2 RETURNING log),
 		listed AS (INSERT INTO audit_files SELECT log, $3, $4 FROM next ON CONFLICT DO NOTHING)
-		INSERT INTO audit_pieces SELECT log, $5, $2, $6 FROM next`, log, piece, folder, name, file, content)
+		INSERT INTO audit_pieces SELECT log, $5, $7, $6 FROM next`,
+		log, piece, folder, name, file, content, piece*database.SaltRange+database.Salt())
 	if err != nil {
 		return err
 	}
@@ -83,15 +86,23 @@ func (d *Depot) Append(ctx context.Context, log string, piece int64, file string
 	return fmt.Errorf("the log %s does not end before piece %d: the database was restored, or another node ships this log too", log, piece)
 }
 
-// Read returns some of a file's whole pieces after a number, with the number of the last.
+// Read returns some of a file's whole pieces after a position, with that of the
+// last. It fails if the file has been written anew since it gave the position.
 func (d *Depot) Read(ctx context.Context, log, file string, after int64) (content []byte, last int64, err error) {
 	ctx, cancel := context.WithTimeout(ctx, moveTimeout)
 	defer cancel()
+	var anew bool
 	err = d.db.QueryRowContext(ctx, `
-		SELECT string_agg(content, ''::bytea ORDER BY piece), coalesce(max(piece), 0) FROM (
+		SELECT string_agg(content, ''::bytea ORDER BY piece), coalesce(max(piece), 0),
+			$3::bigint > 0 AND EXISTS (SELECT 1 FROM audit_pieces WHERE log = $1 AND path = $2)
+			AND NOT EXISTS (SELECT 1 FROM audit_pieces WHERE log = $1 AND path = $2 AND piece = $3)
+		FROM (
 			SELECT piece, content, sum(length(content)) OVER (ORDER BY piece) - length(content) AS start
 			FROM audit_pieces WHERE log = $1 AND path = $2 AND piece > $3 ORDER BY piece LIMIT $4
-		) AS pieces WHERE start < $5`, log, file, after, readPieces, readBytes).Scan(&content, &last)
+		) AS pieces WHERE start < $5`, log, file, after, readPieces, readBytes).Scan(&content, &last, &anew)
+	if anew {
+		return nil, 0, fmt.Errorf("the database was restored while %s of the log %s was read", file, log)
+	}
 	return content, last, err
 }
 

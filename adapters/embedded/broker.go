@@ -133,7 +133,8 @@ func (b *Broker) apply(ctx context.Context, plan func(*change) error) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	var c *change
-	err := database.Write(ctx, b.db, func(tx *database.Tx) error {
+	var revision int64
+	err := database.Write(ctx, b.db, func(tx *database.Tx) (err error) {
 		if err := b.catchUp(ctx, tx); err != nil {
 			return err
 		}
@@ -144,14 +145,17 @@ func (b *Broker) apply(ctx context.Context, plan func(*change) error) error {
 		if c.empty() {
 			return errUnchanged
 		}
-		return save(ctx, tx, c.added.objects(), c.removed.objects())
+		if err = save(ctx, tx, c.added.objects(), c.removed.objects()); err == nil {
+			revision, err = lockRevision(ctx, tx)
+		}
+		return err
 	})
 	if errors.Is(err, errUnchanged) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	b.revision.Add(1)
+	b.revision.Store(revision)
 	b.snapshot.Store(c.before.With(c.added.objects(), c.removed.objects()))
 	return nil
 }

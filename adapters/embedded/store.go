@@ -28,7 +28,7 @@ func lockRevision(ctx context.Context, tx *database.Tx) (revision int64, err err
 }
 
 func raiseRevision(ctx context.Context, tx *database.Tx) error {
-	_, err := tx.ExecContext(ctx, "UPDATE topology_revision SET revision = revision + 1")
+	_, err := tx.ExecContext(ctx, "UPDATE topology_revision SET revision = revision + $1", 1+database.Salt())
 	return err
 }
 

@@ -86,7 +86,7 @@ func TestTamperingInPostgreSQLIsFound(t *testing.T) {
 		{"an edited record", func() { rewrite(t, db, "queue/orders", "queue/others") }, "the record was changed"},
 		{"a removed segment", execute(`DELETE FROM audit_pieces WHERE path LIKE '00000002%'`), "the segment is missing"},
 		{"an unlisted segment", execute(`DELETE FROM audit_files WHERE name LIKE '00000002%'`), "segment 2 is missing"},
-		{"a repeated piece", execute(`INSERT INTO audit_pieces SELECT log, path, piece + 1000, content FROM audit_pieces WHERE path LIKE '00000002%'`), "added after the segment was closed"},
+		{"a repeated piece", execute(`INSERT INTO audit_pieces SELECT log, path, piece + 1e12, content FROM audit_pieces WHERE path LIKE '00000002%'`), "added after the segment was closed"},
 		{"a broken piece", execute(`UPDATE audit_pieces SET content = substr(content, 1, 40) WHERE path LIKE '00000002%'`), "00000002-"},
 		{"a changed policy", execute(`UPDATE audit_pieces SET content = 'x' WHERE path LIKE 'archive/%'`), "is not as it was noted"},
 		{"a false index", execute(`UPDATE audit_pieces SET content = '{"format":1}' WHERE path LIKE 'index/%'`), "the index does not match"},

@@ -26,8 +26,9 @@ type Depot interface {
 	Append(ctx context.Context, log string, piece int64, name string, content []byte) error
 	// Files names the files directly in a folder, or in "", that do not sort before from.
 	Files(ctx context.Context, log, folder, from string) ([]string, error)
-	// Read returns some of a file's whole pieces after a number, with the number
-	// of the last. It returns nothing at the end, and for a missing file.
+	// Read returns some of a file's whole pieces after a position, with that of
+	// the last. It returns nothing at the end, and for a missing file. It fails
+	// if a restore has taken the position away.
 	Read(ctx context.Context, log, name string, after int64) (content []byte, last int64, err error)
 	// Remove deletes a file, if it exists.
 	Remove(ctx context.Context, log, name string) error

@@ -16,6 +16,8 @@ const (
 	// fillsSoon is how long a busy segment is waited for, to be shipped as it is
 	// compressed for the folder. Shipping its lines before would compress them twice.
 	fillsSoon = 10 * time.Second
+	// idleCheck is how often a shipper with nothing to ship looks whether the depot was restored.
+	idleCheck = 5 * time.Second
 )
 
 // Shipper copies a log to a depot. Each byte arrives once, since the depot takes
@@ -29,6 +31,8 @@ type Shipper struct {
 	// caughtUp is a time before which every synced record is shipped, in Unix nanoseconds.
 	caughtUp atomic.Int64
 	buffers  runBuffers
+	// asked is when the depot was last checked against current.
+	asked time.Time
 }
 
 // progress is what the depot holds.
@@ -96,6 +100,15 @@ func (s *Shipper) ship(ctx context.Context, patient bool) (err error) {
 			s.current = nil // The piece may have arrived all the same.
 		}
 	}()
+	if s.current != nil && time.Since(s.asked) > idleCheck {
+		pieces, err := s.copy.depot.Register(ctx, s.copy.name)
+		if err != nil {
+			return err
+		}
+		if s.asked = time.Now(); pieces != s.current.pieces {
+			s.current = nil
+		}
+	}
 	if s.current == nil {
 		if err := s.findProgress(ctx); err != nil {
 			return err
@@ -182,6 +195,7 @@ func (s *Shipper) shipWhole(ctx context.Context, id segmentID) error {
 
 func (s *Shipper) append(ctx context.Context, name string, content []byte) error {
 	s.current.pieces++
+	s.asked = time.Now()
 	return s.copy.depot.Append(ctx, s.copy.name, s.current.pieces, name, content)
 }
 

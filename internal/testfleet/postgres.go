@@ -28,7 +28,7 @@ func StartPostgres() (*Postgres, error) {
 		return nil, err
 	}
 	p := new(Postgres)
-	p.crash, p.ready = "QUIT", func() error { return p.exec("SELECT 1") }
+	p.crash, p.ready = "QUIT", func() error { return p.exec("postgres", "SELECT 1") }
 	if err = p.initialize(filepath.Dir(program)); err == nil {
 		err = p.Restart()
 	}
@@ -84,17 +84,17 @@ func run(command *exec.Cmd) error {
 // NewDatabase makes an empty database, and returns its URL.
 func (p *Postgres) NewDatabase() (string, error) {
 	name := fmt.Sprint("fleet", p.databases.Add(1))
-	return p.url(name), p.exec("CREATE DATABASE " + name)
+	return p.url(name), p.exec("postgres", "CREATE DATABASE "+name)
 }
 
 func (p *Postgres) url(database string) string {
 	return fmt.Sprintf("postgres://mqgate:%s@%s/%s?sslmode=disable", Password, p.Address, database)
 }
 
-func (p *Postgres) exec(statement string) error {
+func (p *Postgres) exec(database, statement string) error {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	conn, err := pgx.Connect(ctx, p.url("postgres"))
+	conn, err := pgx.Connect(ctx, p.url(database))
 	if err != nil {
 		return err
 	}
