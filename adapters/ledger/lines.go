@@ -21,6 +21,15 @@ func appendJournalLine(lines []byte, row usage.Row) []byte {
 	return appendCounts(append(lines, row.Class.String()...), row.Counts)
 }
 
+func journalLines(rows []usage.Row) string {
+	const usualLine = 80
+	lines := make([]byte, 0, usualLine*len(rows))
+	for _, row := range rows {
+		lines = appendJournalLine(lines, row)
+	}
+	return string(lines)
+}
+
 func appendMinuteLine(lines []byte, minuteOfHour int64, counts usage.Counts) []byte {
 	return appendCounts(strconv.AppendInt(lines, minuteOfHour, 10), counts)
 }

@@ -37,12 +37,11 @@ func NewUsage(db *sql.DB) *Usage { return &Usage{db: db} }
 // Append adds rows to the usage of their minutes, in one write however many
 // they are. Repeating a batch under the same id adds nothing.
 func (u *Usage) Append(ctx context.Context, batch string, rows []usage.Row) error {
-	const usualLine = 80
-	lines := make([]byte, 0, usualLine*len(rows))
-	for _, row := range rows {
-		lines = appendJournalLine(lines, row)
-	}
-	_, err := u.db.ExecContext(ctx, appendBatch, batch, string(lines))
+	return u.appendLines(ctx, batch, journalLines(rows))
+}
+
+func (u *Usage) appendLines(ctx context.Context, batch, lines string) error {
+	_, err := u.db.ExecContext(ctx, appendBatch, batch, lines)
 	if err != nil {
 		return fmt.Errorf("storing usage: %w", err)
 	}

@@ -18,7 +18,6 @@ const (
 	// flushPeriod leaves a slow write two seconds before a crash could lose more than five.
 	flushPeriod  = 3 * time.Second
 	flushTimeout = 20 * time.Second
-	lastTries    = 12
 )
 
 // Store keeps usage.
@@ -135,14 +134,7 @@ func (m *Meter) Enrol(tally *Tally, tenant string) {
 func (m *Meter) Close() error {
 	m.stop()
 	<-m.stopped
-	// A store that has restarted fails once for each stale connection, and there is no later flush.
-	var err error
-	for start, try := time.Now(), 0; try < lastTries && time.Since(start) < time.Second; try++ {
-		if err = m.flush(); err == nil {
-			break
-		}
-	}
-	return err
+	return m.flush()
 }
 
 func (m *Meter) flush() error {

@@ -92,26 +92,3 @@ func TestFlushesByItselfAndOnClose(t *testing.T) {
 		t.Errorf("stored %v: %v", s.requests(), err)
 	}
 }
-
-// stale is a store whose first calls fail, as after its restart.
-type stale struct {
-	store
-	failures int
-}
-
-func (s *stale) Append(ctx context.Context, batch string, rows []usage.Row) error {
-	if s.failures--; s.failures >= 0 {
-		return errors.New("unexpected EOF")
-	}
-	return s.store.Append(ctx, batch, rows)
-}
-
-func TestTheLastFlushOutlastsStaleConnections(t *testing.T) {
-	s := &stale{store: store{batches: map[string][]usage.Row{}}, failures: 3}
-	m, tally := Start(s, slog.New(slog.DiscardHandler)), new(Tally)
-	m.Enrol(tally, "a")
-	tally.Add(time.Unix(61, 0), usage.Produce, usage.Counts{Requests: 1})
-	if err := m.Close(); err != nil || s.requests()[usage.Row{Tenant: "a", Start: 60}] != 1 {
-		t.Errorf("stored %v: %v", s.requests(), err)
-	}
-}

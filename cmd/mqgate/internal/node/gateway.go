@@ -81,17 +81,23 @@ func (n *Node) openNames(ctx context.Context, db *sql.DB) (_ *ledger.Names, err 
 
 func (n *Node) startMetering(ctx context.Context, db *sql.DB, options *gateway.Options) (err error) {
 	store := ledger.NewUsage(db)
-	options.PublishedAsOf = time.Now()
-	if options.Published, err = store.Published(ctx, options.PublishedAsOf); err != nil {
-		return err
-	}
 	fold := foldPeriod
 	if n.cluster == nil {
 		options.Meter = meter.Start(store, n.log)
 	} else {
-		options.Meter, fold = meter.StartEvery(fleetFlushPeriod, store, n.log), fleetFoldPeriod
+		spool, err := ledger.OpenSpool(ctx, store, n.settings.DataDir, n.log)
+		if err != nil {
+			return err
+		}
+		n.onStop(spool.Close)
+		n.inBackground(ctx, spool.KeepSending)
+		options.Meter, fold = meter.StartEvery(fleetFlushPeriod, spool, n.log), fleetFoldPeriod
 	}
 	n.onStop(options.Meter.Close)
+	options.PublishedAsOf = time.Now()
+	if options.Published, err = store.Published(ctx, options.PublishedAsOf); err != nil {
+		return err
+	}
 	n.inBackground(ctx, func(ctx context.Context) { store.KeepFolding(ctx, fold, n.log) })
 	return nil
 }
