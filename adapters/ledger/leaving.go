@@ -14,14 +14,11 @@ import (
 
 // In a fleet a name leaves in two steps, since other nodes let requests for it
 // through from memory, and each of those can create it again. It is first
-// marked as missing, which they hear of. A listing that is asked for after the
-// notice, and still lacks it, drops it. A claim or a listing that has it lifts the mark.
-const (
-	// notice covers the nodes' polls, their requests under way, and a second between their clocks.
-	notice = 2 * time.Second
-	// recall is how far back a poll reads marks.
-	recall = 10 * time.Second
-)
+// marked as missing, which they hear of. A listing that is asked for after
+// [usage.Notice], and still lacks it, drops it. A claim or a listing that has it lifts the mark.
+
+// recall is how far back a poll reads marks.
+const recall = 10 * time.Second
 
 var errDown = errors.New("the fleet's database does not answer")
 
@@ -30,7 +27,8 @@ type sharing struct {
 	now func() time.Time
 	// down lasts from a poll that failed to one that did not. Changes then fail at once.
 	down atomic.Bool
-	// lapsed is set when a listing could not be stored.
+	// lapsed is set when a listing could not be stored, or a poll failed: the
+	// database may come back without names that this node knows.
 	lapsed atomic.Bool
 
 	// The rest belongs to Poll.
@@ -70,7 +68,7 @@ func noteRoom(ctx context.Context, tx *database.Tx, c *usage.Claim) error {
 	var last int64
 	err := tx.QueryRowContext(ctx, lastMark, c.Tenant, parentOf(c.Scope)).Scan(&last)
 	if last > 0 {
-		c.RoomAt = time.UnixMilli(last).Add(notice)
+		c.RoomAt = time.UnixMilli(last).Add(usage.Notice)
 	}
 	return err
 }
@@ -89,9 +87,10 @@ func (n *Names) Poll(ctx context.Context) (leaving []usage.Leaving, all bool, er
 		return nil
 	})
 	if s.down.Store(err != nil); err != nil {
+		s.lapsed.Store(true)
 		return nil, false, fmt.Errorf("reading deleted queues: %w", err)
 	}
-	all = s.lapsed.Swap(false) || s.now().Sub(s.polled) > notice
+	all = s.lapsed.Swap(false) || s.now().Sub(s.polled) > usage.Trust
 	s.polled, s.heard = began, heard
 	return leaving, all, nil
 }

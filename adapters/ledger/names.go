@@ -178,7 +178,7 @@ func (n *Names) compare(ctx context.Context, tx *database.Tx, listing usage.List
 			}
 		case busy[name]:
 		case missingAt > 0:
-			if missingAt <= listing.Asked.Add(-notice).UnixMilli() {
+			if missingAt <= listing.Asked.Add(-usage.Notice).UnixMilli() {
 				d.lost = append(d.lost, name)
 			}
 		case !wasListed && claimedAt >= listing.Settled.Unix():

@@ -45,6 +45,14 @@ func NameKey(name string) string {
 	return hex.EncodeToString(sum[:16])
 }
 
+const (
+	// Trust is how long a node of a fleet goes by the names that it knows, after it last asked which are leaving.
+	Trust = 2500 * time.Millisecond
+	// Notice is how long a name that is leaving still counts. Beyond Trust, it
+	// covers a second between the nodes' clocks, and their requests under way.
+	Notice = Trust + 1500*time.Millisecond
+)
+
 // Leaving is a queue that is about to stop counting, or some of whose partitions are.
 type Leaving struct {
 	Tenant string

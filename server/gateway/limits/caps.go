@@ -3,7 +3,6 @@ package limits
 import (
 	"cmp"
 	"context"
-	"hash/maphash"
 	"maps"
 	"slices"
 	"time"
@@ -19,7 +18,7 @@ const (
 	// push that the broker spooled to disk creates its queue only later.
 	claimGrace      = 30 * time.Second
 	storeTimeout    = 10 * time.Second
-	longestRoomWait = 5 * time.Second
+	longestRoomWait = usage.Notice + time.Second
 )
 
 // listingState is the last attempt to reconcile a scope.
@@ -28,6 +27,7 @@ type listingState struct {
 	err       error
 	// unstored is set if err is that of a fleet's store, and the broker did answer.
 	unstored  bool
+	spared    bool   // the broker was not asked, since it lacks the queue
 	claimed   bool   // a name was claimed since
 	unlearned uint32 // the account's count before it
 }
@@ -35,6 +35,10 @@ type listingState struct {
 // claim makes room for the names of a ticket that are not known.
 func (a *Account) claim(t *Ticket) Refusal {
 	refused, err := a.claimInTurn(t, time.Time{})
+	if err != nil && t.unlearned != a.timesUnlearned() {
+		// Without the store only the broker's word lets a name pass, and the node has just dropped it.
+		refused, err = a.claimInTurn(t, time.Time{})
+	}
 	if refused != nil && err == nil && !refused.RoomAt.IsZero() {
 		// What the tenant has just deleted in a fleet counts a little longer.
 		time.Sleep(min(refused.RoomAt.Sub(a.cell.Now()), longestRoomWait))
@@ -61,10 +65,16 @@ func (a *Account) claimInTurn(t *Ticket, since time.Time) (refused *usage.Claim,
 			state.asked.Before(since) || state.unlearned != t.unlearned
 	})
 
+	a.spareListings(t)
 	refused, err = a.tryClaim(t)
-	if state := a.listings[scopeOf(refused)]; refused != nil && state != nil && state.claimed {
-		// The scope has filled up since the broker was asked. Ask before refusing.
+	if state := a.listings[scopeOf(refused)]; refused != nil && state != nil && (state.claimed || state.spared) {
+		// The scope has filled up since the broker was asked, or was never listed. Ask before refusing.
 		delete(a.listings, refused.Scope)
+		refused, err = a.tryClaim(t)
+	}
+	if state := a.listings[scopeOf(refused)]; refused != nil && state != nil && state.spared {
+		// So was a second one, and there may be many more.
+		a.unspare()
 		return a.tryClaim(t)
 	}
 	return refused, err
@@ -144,10 +154,7 @@ func (a *Account) reconcileFor(t *Ticket) (err error) {
 		if state == nil {
 			state = &listingState{asked: a.cell.Now(), unlearned: a.timesUnlearned()}
 			state.err, state.at = a.reconcile(claim.Scope, state), a.cell.Now()
-			if a.listings == nil {
-				a.listings = map[usage.Scope]*listingState{}
-			}
-			a.listings[claim.Scope] = state
+			a.noteListing(claim.Scope, state)
 		}
 		if err = cmp.Or(state.err, err); state.err != nil && !state.unstored {
 			break
@@ -156,13 +163,19 @@ func (a *Account) reconcileFor(t *Ticket) (err error) {
 	return err
 }
 
+func (a *Account) noteListing(scope usage.Scope, state *listingState) {
+	if a.listings == nil {
+		a.listings = map[usage.Scope]*listingState{}
+	}
+	a.listings[scope] = state
+}
+
 // listable is false for a queue that the broker has just been seen to lack, and
-// for the one with the empty name, which no path can address. In a fleet, the
-// partitions of a queue that is gone can still count until a listing drops them.
+// for the one with the empty name, which no path can address.
 func (a *Account) listable(t *Ticket, queue string) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return queue != "" && (a.share != nil || !capped(t.plan.MaxQueues) || a.knowsQueue([]byte(queue)))
+	return queue != "" && (a.listsAbsent(t) || a.knowsQueue([]byte(queue)))
 }
 
 func (a *Account) reconcile(scope usage.Scope, state *listingState) (err error) {
@@ -223,7 +236,7 @@ func (a *Account) Deleted(queue string) {
 	defer a.claiming.Unlock()
 	clear(a.listings)
 	a.mu.Lock()
-	a.unlearnQueue(maphash.String(a.seed, queue))
+	a.unlearnQueue(a.queueDigest(queue))
 	_, busy := a.namesUnderway(usage.Scope{}).names[queue]
 	a.mu.Unlock()
 	if busy {

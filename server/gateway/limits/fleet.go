@@ -57,7 +57,9 @@ type Fleet struct {
 
 	gather, urge chan struct{}
 	stop         context.CancelFunc
-	running      sync.WaitGroup
+	// trusted fires when the node has gone by its known names for too long.
+	trusted *time.Timer
+	running sync.WaitGroup
 
 	// The rest belongs to the goroutine that reports.
 	contact
@@ -114,11 +116,13 @@ func (c *Cell) Join(ctx context.Context, counters Counters, stored Usage) (*Flee
 		cell: c, counters: counters, usage: stored, accounts: map[string]*Account{},
 		contact:  contact{sequence: 1, answered: 1, epoch: standing.Epoch},
 		reported: make(chan struct{}), gather: make(chan struct{}, 1), urge: make(chan struct{}, 1),
+		trusted: time.NewTimer(usage.Trust),
 	}
 	f.view.Store(newView(standing, 0))
 	ctx, f.stop = context.WithCancel(context.WithoutCancel(ctx))
 	c.fleet = f
 	f.running.Go(func() { f.run(ctx) })
+	f.running.Go(func() { f.distrust(ctx) })
 	return f, nil
 }
 
@@ -135,12 +139,12 @@ func (f *Fleet) Status() (nodes int64, alone bool) {
 	return view.Nodes, view.alone
 }
 
-// Unlearn makes the node ask the store again about these queues, or about all.
-func (f *Fleet) Unlearn(leaving []usage.Leaving, all bool) {
+// Unlearn makes the node ask the store again about these queues, or about
+// all. The store was asked for them at the given time. Call it several times a second.
+func (f *Fleet) Unlearn(leaving []usage.Leaving, all bool, asked time.Time) {
+	f.trusted.Reset(usage.Trust - time.Since(asked))
 	if all {
-		for _, a := range f.all() {
-			a.unlearnLeaving("")
-		}
+		f.unlearnAll()
 		return
 	}
 	for _, queue := range leaving {
@@ -149,6 +153,27 @@ func (f *Fleet) Unlearn(leaving []usage.Leaving, all bool) {
 		f.mu.Unlock()
 		if a != nil {
 			a.unlearnLeaving(queue.QueueKey)
+		}
+	}
+}
+
+func (f *Fleet) unlearnAll() {
+	for _, a := range f.all() {
+		a.unlearnLeaving("")
+	}
+}
+
+// distrust makes a node that hears of no deleted queues keep asking the broker,
+// since the other nodes may be giving their places away.
+func (f *Fleet) distrust(ctx context.Context) {
+	defer f.trusted.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-f.trusted.C:
+			f.trusted.Reset(usage.Trust)
+			f.unlearnAll()
 		}
 	}
 }

@@ -21,6 +21,8 @@ func partitionDigest(queue, partition uint64) uint64 {
 
 func capped(limit int64) bool { return limit != identity.Unlimited }
 
+func (a *Account) queueDigest(queue string) uint64 { return maphash.String(a.seed, queue) }
+
 func (a *Account) knowsQueue(queue []byte) bool {
 	_, known := a.known[maphash.Bytes(a.seed, queue)]
 	return known
@@ -79,7 +81,7 @@ func (a *Account) untrack(t *Ticket) {
 // digests gives the entries of knownNames for some names of a scope.
 func (a *Account) digests(scope usage.Scope, names []string) knownNames {
 	entries := make(knownNames, len(names))
-	queue := maphash.String(a.seed, scope.Queue)
+	queue := a.queueDigest(scope.Queue)
 	for _, name := range names {
 		if digest := maphash.String(a.seed, name); scope.Partitions {
 			entries[partitionDigest(queue, digest)] = queue
@@ -102,13 +104,13 @@ func (a *Account) learn(scope usage.Scope, names []string) {
 		names = []string{scope.Queue}
 	}
 	for _, queue := range names {
-		a.share.queues[usage.NameKey(queue)] = maphash.String(a.seed, queue)
+		a.share.queues[usage.NameKey(queue)] = a.queueDigest(queue)
 	}
 }
 
 // unlearnAllBut drops the other names of the scope, and the partitions of dropped queues.
 func (a *Account) unlearnAllBut(scope usage.Scope, kept knownNames) {
-	parent := maphash.String(a.seed, scope.Queue)
+	parent := a.queueDigest(scope.Queue)
 	maps.DeleteFunc(a.known, func(digest, queue uint64) bool {
 		if !scope.Partitions {
 			_, keep := kept[queue]

@@ -98,8 +98,9 @@ type Account struct {
 	tenant string
 	seed   maphash.Seed
 
-	claiming sync.Mutex // guards listings, and lets one request at a time ask the broker and the store
+	claiming sync.Mutex // guards listings and roster, and lets one request at a time ask the broker and the store
 	listings map[usage.Scope]*listingState
+	roster   *roster
 }
 
 // Open readies the account of the tenant with that UUID, which has published

@@ -4,7 +4,6 @@ package limits_test
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -20,8 +19,6 @@ import (
 )
 
 const monthly = 900
-
-var errCut = errors.New("the connection was cut")
 
 // link is a node's connection to a real Valkey, which can fail.
 type link struct {

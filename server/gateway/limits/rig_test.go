@@ -23,10 +23,11 @@ var start = time.Date(2027, time.January, 31, 12, 0, 0, 0, time.UTC)
 
 // broker holds the queues of one tenant.
 type broker struct {
-	mu       sync.Mutex
-	queues   map[string]map[string]bool
-	down     error
-	listings int
+	mu     sync.Mutex
+	queues map[string]map[string]bool
+	down   error
+	// listings are of queues.
+	listings, partitionListings int
 	// afterListing runs between a listing's being made and its arrival.
 	afterListing func()
 }
@@ -45,6 +46,7 @@ func (b *broker) Queues(string) ([]string, error) {
 func (b *broker) Partitions(_, queue string) ([]string, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.partitionListings++
 	return slices.Collect(maps.Keys(b.queues[queue])), b.down
 }
 

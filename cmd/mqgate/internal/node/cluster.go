@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
@@ -16,7 +17,8 @@ import (
 
 const (
 	// pollPeriod is how soon a node hears of another's revocations and deleted queues.
-	pollPeriod  = 250 * time.Millisecond
+	pollPeriod = 250 * time.Millisecond
+	// With pollPeriod it is under usage.Trust, so that no request for a known queue waits for a database that hangs.
 	pollTimeout = 2 * time.Second
 	joinTimeout = 10 * time.Second
 
@@ -67,12 +69,13 @@ func (n *Node) joinFleet(ctx context.Context, names *ledger.Names, revocations *
 	n.onStop(func() error { fleet.Close(); return nil })
 	n.cluster.fleet = fleet
 	n.cluster.poll = func(ctx context.Context) error {
+		// The names come last, and in any case, so that they notice a hang in the first poll that meets it.
+		unread, asked := revocations.Refresh(ctx), time.Now()
 		leaving, all, err := names.Poll(ctx)
-		if err != nil {
-			return err
+		if err == nil {
+			fleet.Unlearn(leaving, all, asked)
 		}
-		fleet.Unlearn(leaving, all)
-		return revocations.Refresh(ctx)
+		return cmp.Or(unread, err)
 	}
 	return nil
 }
