@@ -4,6 +4,10 @@ import (
 	"errors"
 	"net"
 	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/valyala/fasthttp"
 
 	"github.com/mqgate/mqgate/domain/upstream"
 )
@@ -13,6 +17,8 @@ type parking struct {
 	mu       sync.Mutex
 	first    *spot
 	released bool
+	// draining ends the pops that wait in turns.
+	draining atomic.Bool
 }
 
 type spot struct {
@@ -59,7 +65,10 @@ func (s *spot) release() {
 	}
 }
 
-// ReleaseParked answers the waiting pops, and those that come later, as if their time were up.
+// Drain has the waiting pops with autoAck answered when their turn at the broker ends.
+func (g *Gateway) Drain() { g.parking.draining.Store(true) }
+
+// ReleaseParked answers the other waiting pops, and those that come later, as if their time were up.
 func (g *Gateway) ReleaseParked() {
 	g.parking.mu.Lock()
 	defer g.parking.mu.Unlock()
@@ -73,6 +82,9 @@ func (g *Gateway) ReleaseParked() {
 func (h *handler) forward() (err error) {
 	g, c := h.gateway, h.call.HTTP
 	if h.poll.parks {
+		if h.poll.acks {
+			return h.forwardInTurns()
+		}
 		g.parking.enter(&h.spot, c.Conn())
 		defer func() {
 			if g.parking.leave(&h.spot) && errors.Is(err, upstream.ErrClientGone) {
@@ -81,6 +93,33 @@ func (h *handler) forward() (err error) {
 		}()
 	}
 	return g.options.Broker.Forward(c, &h.upstream)
+}
+
+// turn is the longest that a pop with autoAck waits at the broker in one call.
+const turn = 5 * time.Second
+
+// forwardInTurns never hangs up on the broker, which cannot take back a claim
+// that is under way, and with autoAck has then delivered its messages for good.
+// So that the node can still stop soon, it asks again only after each empty turn.
+func (h *handler) forwardInTurns() error {
+	g, c, next := h.gateway, h.call, h.poll
+	for left := h.poll.wait; ; {
+		if h.poll.wait > turn {
+			next.wait = min(left, turn)
+			h.target = next.appendLowered(append(append(h.target[:0], c.Path...), '?'), c.Query)
+			h.upstream.Target, h.upstream.Timeout = h.target, next.wait+g.options.LongpollMargin
+		}
+		began := time.Now()
+		if err := g.options.Broker.Forward(c.HTTP, &h.upstream); err != nil || c.HTTP.Response.StatusCode() != fasthttp.StatusNoContent {
+			return err
+		}
+		// A broker whose pops are paused answers at once.
+		took := time.Since(began)
+		if left -= max(took, turn); left <= 0 || took < turn/2 || g.parking.draining.Load() {
+			return nil
+		}
+		h.receipt.flowing = true
+	}
 }
 
 var errReleased = errors.New("the node is stopping")

@@ -78,7 +78,9 @@ const brokersWait = 30 * time.Second
 // poll is what a pop's query says about waiting.
 type poll struct {
 	parks bool
-	wait  time.Duration
+	// acks is set for one that parks with autoAck.
+	acks bool
+	wait time.Duration
 	// lowered is set if the broker must be told to wait less than it would.
 	lowered bool
 	timeout parameter
@@ -106,6 +108,8 @@ func readPoll(query string, longest time.Duration) (p poll, err error) {
 		asked = time.Duration(milliseconds) * time.Millisecond
 	}
 	p.parks, p.wait, p.lowered = true, min(asked, longest), asked > longest
+	autoAck, doubt := findParameter(query, "autoAck")
+	p.acks = doubt != nil || autoAck.given && autoAck.value != "false"
 	return p, nil
 }
 

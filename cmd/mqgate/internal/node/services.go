@@ -77,6 +77,7 @@ func (n *Node) drain() {
 	ctx, cancel := context.WithTimeout(context.Background(), n.settings.ShutdownTimeout)
 	defer cancel()
 	if n.gateway != nil {
+		n.gateway.Drain()
 		defer time.AfterFunc(n.parkedLife(), n.gateway.ReleaseParked).Stop()
 	}
 	for _, admin := range []bool{false, true} {
