@@ -44,7 +44,7 @@ func (f *Fleet) Verify(ctx context.Context, options VerifyOptions, hostKeys []ed
 	}
 	for _, head := range options.Heads {
 		if !slices.Contains(v.placed, head) {
-			v.problem(head.ID.String(), "no log of the fleet has the segment of this head: it was cut off, its log was removed, or retention has deleted it")
+			v.problem(head.ID.String(), "no log of the fleet has the segment of this head: it was cut off, or its log was removed")
 		}
 	}
 	if ownName != "" && !slices.Contains(names, ownName) {
@@ -82,7 +82,10 @@ func (v *fleetVerification) verify(ctx context.Context, result LogReport, log st
 		v.problem(fmt.Sprint(log), "the log's public keys are missing: give them with --public-key")
 		return nil
 	}
-	options.Heads = slices.DeleteFunc(slices.Clone(options.Heads), func(h Head) bool { return !slices.Contains(segments, h.ID.segment) })
+	options.Heads = slices.DeleteFunc(slices.Clone(options.Heads), func(h Head) bool {
+		// For a head from before its first segment, the log must show that retention deleted it.
+		return !slices.Contains(segments, h.ID.segment) && (len(segments) == 0 || !h.ID.segment.precedes(segments[0]))
+	})
 	if result.Report, err = (&Reader{dir: log}).Verify(ctx, options); err == nil {
 		v.report.Logs, v.placed = append(v.report.Logs, result), append(v.placed, options.Heads...)
 	}

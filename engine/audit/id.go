@@ -9,8 +9,9 @@ import (
 )
 
 // ID names a record by its place: "42-9f3c1b7e5d20-1734" is line 1734 of
-// segment 42. The middle is random for each segment, and no segment is written
-// by two runs, so ids stay unique across nodes, restores and lost tails.
+// segment 42. The middle is random, half for the log and half for the segment.
+// No segment is written by two runs, so ids stay unique across nodes, restores
+// and lost tails.
 type ID struct {
 	segment segmentID
 	line    uint32
@@ -19,6 +20,15 @@ type ID struct {
 type segmentID struct {
 	number uint32
 	nonce  [6]byte
+}
+
+// lineageBytes of a nonce are handed down from segment to segment. They tell
+// which log an id is from, also after retention has deleted its segment.
+const lineageBytes = 3
+
+// precedes reports whether s is an earlier segment of the same log.
+func (s segmentID) precedes(later segmentID) bool {
+	return s.number < later.number && [lineageBytes]byte(s.nonce[:]) == [lineageBytes]byte(later.nonce[:])
 }
 
 // IsZero reports whether the id names no record.

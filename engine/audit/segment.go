@@ -29,6 +29,9 @@ type segment struct {
 func createSegment(dir folder, previous Head, key signer) (*segment, error) {
 	id := segmentID{number: previous.ID.segment.number + 1}
 	_, _ = rand.Read(id.nonce[:]) // never fails
+	if id.number > 1 {
+		copy(id.nonce[:lineageBytes], previous.ID.segment.nonce[:])
+	}
 	s := &segment{chain: newChain(id, previous), begun: time.Now()}
 	start := s.chain.appendLine(nil, (&Note{Type: TypeSegment, Segment: &Header{format, previous}}).encode())
 	start = s.chain.appendLine(start, s.encodeCheckpoint(Checkpoint{}, key))
