@@ -91,6 +91,7 @@ type fleet struct {
 	*testing.T
 
 	broker *standin.Broker
+	stores testfleet.Cluster
 	// config is that of a single node, and cluster what a node of the fleet adds.
 	config, cluster string
 	nodes           []node
@@ -103,7 +104,7 @@ func prepare(t *testing.T, tenants plans, gateway string) *fleet {
 	t.Cleanup(broker.Close)
 	cluster, err := stores.NewCluster()
 	check(t, err)
-	return &fleet{T: t, broker: broker, config: "shutdown_delay = '0s'\n" + tenants.config(broker.URL, gateway), cluster: cluster.Section()}
+	return &fleet{T: t, broker: broker, stores: cluster, config: "shutdown_delay = '0s'\n" + tenants.config(broker.URL, gateway), cluster: cluster.Section()}
 }
 
 func start(t *testing.T, tenants plans) *fleet {

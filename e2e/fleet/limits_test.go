@@ -109,31 +109,50 @@ func TestAQueueDeletedElsewhereMakesRoomForOne(t *testing.T) {
 
 func TestAChangeShowsOnEveryNode(t *testing.T) {
 	f := start(t, plans{"acme": ""})
-	shows := func(what string, holds func(n node) bool) {
+	shows := func(what string, holds func(n node) bool) time.Duration {
 		t.Helper()
 		began := time.Now()
 		for _, n := range f.nodes {
 			f.eventually(what+" shows", func() bool { return holds(n) })
 		}
-		t.Logf("%s showed everywhere after %v", what, time.Since(began).Round(time.Millisecond))
+		return time.Since(began)
 	}
-	token := f.token("acme")
-	shows("a token", func(n node) bool { return n.Gateway.Bearer(token).Get("/auth/me").Status == 200 })
-	f.nodes[0].Gateway.Bearer(token).Post("/auth/logout", "").Expect(200)
-	shows("a logout", func(n node) bool { return n.Gateway.Bearer(token).Get("/auth/me").Status == 401 })
-
-	declared := f.race(30, func(n node, i int) int {
-		return status(root(n).Try(http.MethodPut, fmt.Sprint("/api/queues/%2F/q", i%10), `{"durable":true}`))
-	})
-	if declared.of(201) != 10 || declared.of(204) != 20 {
-		t.Errorf("ten queues declared three times at once got %v", declared.counts)
+	changes := map[string]func(round int) (shown func(n node) bool){
+		"a logout": func(int) func(node) bool {
+			token := f.token("acme")
+			shows("a token", func(n node) bool { return n.Gateway.Bearer(token).Get("/auth/me").Status == 200 })
+			f.nodes[0].Gateway.Bearer(token).Post("/auth/logout", "").Expect(200)
+			return func(n node) bool { return n.Gateway.Bearer(token).Get("/auth/me").Status == 401 }
+		},
+		"the topology": func(round int) func(node) bool {
+			declared := f.race(30, func(n node, i int) int {
+				return status(root(n).Try(http.MethodPut, fmt.Sprint("/api/queues/%2F/q", 10*round+i%10), `{"durable":true}`))
+			})
+			if declared.of(201) != 10 || declared.of(204) != 20 {
+				t.Errorf("ten queues declared three times at once got %v", declared.counts)
+			}
+			return func(n node) bool {
+				var queues []struct{}
+				root(n).Get("/api/queues").Expect(200).JSON(&queues)
+				return len(queues) == 10*(round+1)
+			}
+		},
+		"usage": func(round int) func(node) bool {
+			f.race(30, func(n node, _ int) int { return push(as("acme", n), "mail") })
+			// The command reads PostgreSQL, wherever it runs.
+			return func(n node) bool { return n != f.nodes[0] || f.published(n, "acme") == 30*(round+1) }
+		},
 	}
-	shows("the topology", func(n node) bool {
-		var queues []struct{}
-		root(n).Get("/api/queues").Expect(200).JSON(&queues)
-		return len(queues) == 10
-	})
-
-	f.race(30, func(n node, _ int) int { return push(as("acme", n), "mail") })
-	shows("usage", func(n node) bool { return f.published(n, "acme") == 30 })
+	for what, change := range changes {
+		// A busy machine can hold up one round.
+		const limit, rounds = 2 * time.Second, 3
+		var took []time.Duration
+		for round := 0; len(took) == 0 || took[round-1] > limit; round++ {
+			if round == rounds {
+				t.Fatalf("%s showed everywhere after %v, want %v", what, took, limit)
+			}
+			took = append(took, shows(what, change(round)))
+		}
+		t.Logf("%s showed everywhere after %v", what, took)
+	}
 }

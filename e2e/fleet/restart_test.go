@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mqgate/mqgate/internal/standin"
 	"github.com/mqgate/mqgate/internal/testgate"
 )
 
@@ -57,7 +58,7 @@ func TestARollingRestartFailsNoRequest(t *testing.T) {
 
 	pushes, stopPushes := f.load(3*time.Millisecond, func(int) int { return push(client, "mail") })
 	pops, stopPops := f.load(time.Millisecond, func(int) int {
-		return status(client.Try(http.MethodGet, "/api/v1/pop/queue/idle?wait=true&timeout=90000&autoAck=true", ""))
+		return status(client.Try(http.MethodGet, "/api/v1/pop/queue/idle?wait=true&timeout=90000", ""))
 	})
 	for _, n := range f.nodes {
 		f.eventually("the pops are parked", func() bool { return f.broker.Parked() == 6 })
@@ -77,4 +78,35 @@ func TestARollingRestartFailsNoRequest(t *testing.T) {
 		t.Errorf("the broker stored %d messages of %d, and %d pops were released", stored, pushes.of(201)+waking.of(201), pops.of(204))
 	}
 	f.awaitUsage("acme")
+}
+
+func TestAStopLosesNoMessageOfAnAutoAckPop(t *testing.T) {
+	f := prepare(t, plans{"acme": ""}, "").grow(2)
+	stopping, other := f.nodes[0], f.nodes[1]
+	f.broker.SetFault(standin.Fault{Path: "/api/v1/pop/queue/claimed", Lag: 1500 * time.Millisecond})
+	poll := func(n node, queue, timeout string) <-chan int {
+		got := make(chan int, 1)
+		go func() {
+			got <- status(as("acme", n).Try(http.MethodGet, "/api/v1/pop/queue/"+queue+"?wait=true&autoAck=true&timeout="+timeout, ""))
+		}()
+		return got
+	}
+	began := time.Now()
+	claimed, idle := poll(stopping, "claimed", "90000"), poll(stopping, "idle", "90000")
+	patient, brief := poll(other, "later", "90000"), poll(other, "idle", "5500")
+	f.eventually("the pops are parked", func() bool { return f.broker.Parked() == 4 })
+
+	f.wantStatus("a push", push(as("acme", other), "claimed"), 201)
+	stopping.Stop()
+	f.wantStatus("a pop whose message is on its way", <-claimed, 200)
+	f.wantStatus("an idle pop", <-idle, 204)
+
+	if f.wantStatus("a pop whose time is up", <-brief, 204); time.Since(began) < 5500*time.Millisecond {
+		t.Errorf("it ended after %v", time.Since(began))
+	}
+	f.wantStatus("a push", push(as("acme", other), "later"), 201)
+	f.wantStatus("a pop that has waited longer than a turn", <-patient, 200)
+	f.eventually("each pop is metered once", func() bool {
+		return strings.Contains(f.run(other, "usage", "--class", "consume", "--by", "month", "--csv"), ",consume,4,2,")
+	})
 }

@@ -4,6 +4,7 @@ package shipping
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -29,6 +30,7 @@ var errCut = errors.New("the connection was cut")
 // cuttable is a real depot behind a connection that can fail.
 type cuttable struct {
 	audit.Depot
+	db   *sql.DB
 	down atomic.Bool
 	// loseReplyEvery makes one in so many appends fail after it took effect.
 	loseReplyEvery int64
@@ -59,7 +61,7 @@ func newDepot(t testing.TB) *cuttable {
 	db, err := database.OpenPostgres(t.Context(), url)
 	testgate.Check(t, err)
 	t.Cleanup(func() { _ = db.Close() })
-	return &cuttable{Depot: depot.New(db)}
+	return &cuttable{Depot: depot.New(db), db: db}
 }
 
 // readShipped reads as a host that has no log of its own.
@@ -156,6 +158,8 @@ func TestRetentionWaitsForShippingAndThenReachesTheDepot(t *testing.T) {
 	d.down.Store(true)
 	stop := w.ship()
 	first := w.write(time.Now())
+	removed := newWriter(t, newDepot(t), audit.Options{})
+	heads := []audit.Head{{ID: first}, {ID: removed.write(time.Now())}}
 	for range 10 { // Each segment that closes applies retention.
 		w.writeMany(100)
 		time.Sleep(100 * time.Millisecond)
@@ -176,6 +180,48 @@ func TestRetentionWaitsForShippingAndThenReachesTheDepot(t *testing.T) {
 	if report := wantWhole(t, logs); report.Logs[0].DeletedThrough.IsZero() {
 		t.Errorf("no deletion is recorded: %+v", report.Logs[0])
 	}
+
+	// Both heads are of a first segment, but retention has deleted only one.
+	report, err := logs.Verify(t.Context(), audit.VerifyOptions{Heads: heads}, nil)
+	testgate.Check(t, err)
+	if log := report.Logs[0]; !slices.Equal(log.ExpiredHeads, heads[:1]) || len(log.Problems) > 0 ||
+		len(report.Problems) != 1 || report.Problems[0].File != heads[1].ID.String() {
+		t.Errorf("the fleet has the problems %+v, and the log %+v", report.Problems, log.Report)
+	}
+}
+
+func TestAFollowerMissesNothingAfterARestore(t *testing.T) {
+	t.Parallel()
+	d := newDepot(t)
+	ctx, cancel := context.WithTimeout(t.Context(), testgate.Patience)
+	defer cancel()
+	w := newWriter(t, d, audit.Options{})
+	shipOne := func() audit.ID {
+		id := w.write(time.Now())
+		testgate.Eventually(t, "the record is shipped", func() bool {
+			_ = w.shipper.Flush(ctx) // It fails once after the restore.
+			_, err := readShipped(t, d).Find(ctx, id)
+			return err == nil
+		})
+		return id
+	}
+	missing := []audit.ID{shipOne()}
+	restore := backUp(t, d.db)
+	missing = append(missing, shipOne(), shipOne())
+	for record, err := range readShipped(t, d).Follow(ctx, audit.Filter{}) {
+		testgate.Check(t, err)
+		if record.ID != missing[0] {
+			t.Fatalf("got %s, want %s", record.ID, missing[0])
+		}
+		if missing = missing[1:]; len(missing) == 0 {
+			if restore == nil {
+				return
+			}
+			restore()
+			missing, restore = []audit.ID{shipOne(), shipOne(), shipOne()}, nil
+		}
+	}
+	t.Fatalf("%s never came", missing[0])
 }
 
 func TestPagesOfASearchHoldEachRecordOnce(t *testing.T) {

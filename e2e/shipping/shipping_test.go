@@ -25,6 +25,12 @@ func TestEveryIDArrivesOnceThroughCrashes(t *testing.T) {
 	nodes[0].Start()
 	traffic.await(t, 1500)
 
+	stores.Valkey.Kill()
+	nodes[0].AwaitLog("the fleet's counters are lost")
+	traffic.await(t, 500)
+	testgate.Check(t, stores.Valkey.Restart())
+	traffic.await(t, 500)
+
 	stores.Postgres.Kill()
 	nodes[1].AwaitLog("the audit log cannot be shipped")
 	testgate.Eventually(t, "the lag shows", func() bool { time.Sleep(100 * time.Millisecond); return nodes[1].Metric(lag) > 3 })
@@ -32,6 +38,7 @@ func TestEveryIDArrivesOnceThroughCrashes(t *testing.T) {
 	testgate.Check(t, stores.Postgres.Restart())
 	nodes[2].Start()
 	nodes[1].AwaitLog("the audit log is shipped again")
+	nodes[0].AwaitLog("the fleet's counters are back")
 	traffic.await(t, 1500)
 
 	ids := traffic.stop()
@@ -125,7 +132,6 @@ func TestARestoredDatabaseIsFilledUpAgain(t *testing.T) {
 	ids = append(ids, pop(node, 200)...)
 	f.awaitShipped(ids[249])
 	restore()
-	ids = append(ids, pop(node, 1)...)
-	f.awaitShipped(ids[250])
+	f.awaitShipped(ids[249]) // with no new record to bring it up
 	f.wantOnce(ids)
 }
