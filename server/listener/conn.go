@@ -35,6 +35,7 @@ type conn struct {
 	large    bool // it has moved to the large buffer
 	small    smallBuffer
 	again    []byte // to be read before anything new
+	reply    gathering
 
 	// peer is asked for at each request, so it lies here, with its bytes.
 	peer   net.TCPAddr
@@ -93,6 +94,13 @@ func (c *conn) Write(p []byte) (int, error) {
 	if c.outgrown {
 		return len(p), nil // the small server's refusal, which does not stand
 	}
+	if c.reply.least > 0 {
+		return c.gather(p)
+	}
+	return c.send(p)
+}
+
+func (c *conn) send(p []byte) (int, error) {
 	c.blocked.Store(waitReply)
 	n, err := c.Conn.Write(p)
 	c.blocked.Store(waitNothing)

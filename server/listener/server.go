@@ -12,12 +12,13 @@ import (
 
 func (l *Listener) newServer(headerBytes int) *fasthttp.Server {
 	return &fasthttp.Server{
-		Handler:        l.handle,
-		ExpectHandler:  l.expect,
-		ErrorHandler:   refuseMalformed,
-		ConnState:      track,
-		ReadBufferSize: headerBytes,
-		Concurrency:    math.MaxInt32, // the listener counts connections itself
+		Handler:         l.handle,
+		ExpectHandler:   l.expect,
+		ErrorHandler:    refuseMalformed,
+		ConnState:       track,
+		ReadBufferSize:  headerBytes,
+		WriteBufferSize: writeBufferBytes,
+		Concurrency:     math.MaxInt32, // the listener counts connections itself
 
 		// With streaming, this is no limit but how much of a body fasthttp takes
 		// before it calls the handler. One byte is the least it allows.
@@ -56,6 +57,7 @@ func (l *Listener) handle(ctx *fasthttp.RequestCtx) {
 		c.enter(waitNothing)
 	}
 	l.options.Handler(ctx)
+	c.reply.expect(ctx)
 	c.enter(waitDiscard) // fasthttp may drain a small unread body
 	if l.draining.Load() {
 		ctx.SetConnectionClose()
