@@ -1,8 +1,11 @@
 package scan_test
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -36,6 +39,38 @@ func order(random *rand.Rand) string {
 		sampleID, random.IntN(1e9), strings.Join(lines, ","))
 }
 
+// record is a payload of about 1 KiB in twenty short fields and a text.
+func record(random *rand.Rand) string {
+	var fields strings.Builder
+	for i := range 10 {
+		fmt.Fprintf(&fields, `"count%d":%d,"comment%[1]d":%[3]q,`, i, random.IntN(1e6), sampleID[:4+random.IntN(10)])
+	}
+	return `{` + fields.String() + `"text":"` + strings.Repeat("and so on ", 68+random.IntN(4)) + `\n"}`
+}
+
+// sentences makes payloads of one string of about 1 KiB, from words as they are written in JSON.
+func sentences(words string) func(*rand.Rand) string {
+	return func(random *rand.Rand) string {
+		var text strings.Builder
+		for list := strings.Fields(words); text.Len() < 1000; {
+			text.WriteString(list[random.IntN(len(list))] + " ")
+		}
+		return `"` + text.String() + `"`
+	}
+}
+
+func quotedOrder(random *rand.Rand) string { return strconv.Quote(order(random)) }
+
+func indentedOrder(random *rand.Rand) string {
+	var indented bytes.Buffer
+	_ = json.Indent(&indented, []byte(order(random)), "", "  ")
+	return indented.String()
+}
+
+func readings(random *rand.Rand) string {
+	return repeated(100, func(int) string { return strconv.FormatFloat(random.NormFloat64()*100, 'f', 6, 64) })
+}
+
 func repeated(count int, element func(i int) string) string {
 	elements := make([]string, count)
 	for i := range elements {
@@ -63,8 +98,15 @@ func BenchmarkPush(b *testing.B) {
 		body []byte
 	}{
 		{"one item", pushOf(1, func(*rand.Rand) string { return `{"to":7,"subject":"hello"}` })},
+		{"100 tiny", pushOf(100, func(*rand.Rand) string { return `{"to":7,"subject":"hello"}` })},
 		{"100 long strings", pushOf(100, prose)},
 		{"100 of small fields", pushOf(100, order)},
+		{"100 records", pushOf(100, record)},
+		{"100 indented", pushOf(100, indentedOrder)},
+		{"100 of numbers", pushOf(100, readings)},
+		{"100 of quoted JSON", pushOf(100, quotedOrder)},
+		{"100 not in ASCII", pushOf(100, sentences(`посылка уже в пути 包裹 已发货 größer 📦`))},
+		{"100 escaped", pushOf(100, sentences(`\u5305\u88f9 \u5df2\u53d1\u8d27 gr\u00f6\u00dfer \ud83d\udce6`))},
 		{"1000 queues", pushToQueues(1000)},
 		{"10000 queues", pushToQueues(10000)},
 	} {

@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
+	vectorutf8 "github.com/segmentio/asm/utf8"
 )
 
 // MaxDepth is how many arrays and objects a payload, or any other value that
@@ -34,7 +35,7 @@ type cursor struct {
 
 func (c *cursor) start(text []byte) {
 	c.text, c.pos, c.entered, c.decoded, c.err = text, skipSpace(text, 0), false, c.decoded[:0], nil
-	if !utf8.Valid(text) {
+	if !vectorutf8.Valid(text) {
 		c.pos = firstInvalidRune(text)
 		c.failf("invalid JSON: the text is not UTF-8")
 	}
@@ -95,6 +96,9 @@ func (c *cursor) take(end int) []byte {
 
 // skip passes over one value and returns its text.
 func (c *cursor) skip() []byte {
+	if c.peek() == '"' {
+		return c.take(finishString(c.text, skipPlain(c.text, c.pos+1)))
+	}
 	end := skipValue(c.text, c.pos)
 	if end == tooDeep {
 		c.failf("a value is nested more than %d levels deep", MaxDepth)
@@ -145,6 +149,21 @@ func (c *cursor) element() bool { return c.more(']') }
 
 // member moves to the next value of an object and stores its decoded key.
 func (c *cursor) member(key *[]byte) bool {
+	// Most keys are short and plain, with no white space around them.
+	text, quote := c.text, c.pos
+	if !c.entered {
+		quote++
+	}
+	if at(text, quote) == '"' && (c.entered || at(text, c.pos) == ',') {
+		if end := skipPlain(text, quote+1); at(text, end) == '"' && at(text, end+1) == ':' {
+			*key, c.pos, c.entered = text[quote+1:end], skipSpace(text, end+2), false
+			return true
+		}
+	}
+	return c.anyMember(key)
+}
+
+func (c *cursor) anyMember(key *[]byte) bool {
 	if !c.more('}') {
 		return false
 	}
@@ -187,8 +206,13 @@ func (c *cursor) str(what string) []byte {
 }
 
 func (c *cursor) unquote() []byte {
-	start := c.pos
-	quoted := c.take(finishString(c.text, start+1))
+	text, start := c.text, c.pos
+	end := skipPlain(text, start+1)
+	if at(text, end) == '"' {
+		c.pos = skipSpace(text, end+1)
+		return text[start+1 : end]
+	}
+	quoted := c.take(finishString(text, end))
 	if quoted == nil {
 		return nil
 	}

@@ -130,6 +130,7 @@ func FuzzRequest(f *testing.F) {
 	}
 	f.Add(pushToQueues(7))
 	f.Add(pushOf(1, order))
+	f.Add([]byte(`["` + strings.Repeat("long ", 20) + `\u00e9 é \\\" ` + strings.Repeat("text ", 20) + `",1234567890.25]`))
 	f.Fuzz(func(t *testing.T, body []byte) {
 		var request scan.Request
 		for on := range routes {

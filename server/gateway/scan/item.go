@@ -116,9 +116,11 @@ func (r *Request) add(it *item) {
 	if it.partition == nil {
 		it.partition = defaultPartition
 	}
-	position := r.targets.find(len(r.Targets), it.queue, it.partition, func(i int) bool {
-		return bytes.Equal(r.Targets[i].Queue, it.queue) && bytes.Equal(r.Targets[i].Partition, it.partition)
-	})
+	if n := len(r.Targets); n > 0 && r.Targets[n-1].takes(it) {
+		r.Targets[n-1].Items++ // Batches mostly come in runs.
+		return
+	}
+	position := r.targets.find(len(r.Targets), it.queue, it.partition, func(i int) bool { return r.Targets[i].takes(it) })
 	if position == MaxTargets {
 		r.cursor.failf("the body writes to more than %d partitions", MaxTargets)
 		return
@@ -128,6 +130,10 @@ func (r *Request) add(it *item) {
 		r.addQueue(it.queue)
 	}
 	r.Targets[position].Items++
+}
+
+func (t *Target) takes(it *item) bool {
+	return bytes.Equal(t.Queue, it.queue) && bytes.Equal(t.Partition, it.partition)
 }
 
 func (r *Request) addQueue(name []byte) {

@@ -26,6 +26,11 @@ func at(text []byte, i int) byte {
 	return 0
 }
 
+func wordAt(text []byte, i int) uint64 { return binary.LittleEndian.Uint64(text[i : i+8]) }
+
+// firstMarked is the offset of the first byte of a word whose high bit is set, or eight.
+func firstMarked(marks uint64) int { return bits.TrailingZeros64(marks) >> 3 }
+
 func skipSpace(text []byte, i int) int {
 	for {
 		c := at(text, i)
@@ -37,7 +42,7 @@ func skipSpace(text []byte, i int) int {
 }
 
 // skipValue may also return tooDeep. Payloads spend their time here, so it is
-// one state machine that makes no call for a plain string or a bracket: twice
+// one state machine that makes no call for a short string or a bracket: twice
 // as fast as recursive descent.
 func skipValue(text []byte, i int) int {
 	var (
@@ -65,6 +70,10 @@ value:
 	case ' ', '\n', '\t', '\r':
 		i++
 		goto value
+	case '1', '2', '3', '4', '5', '6', '7', '8', '9':
+		if i = skipSomeDigits(text, i); at(text, i) != ',' {
+			i = finishNumber(text, i)
+		}
 	case 't':
 		i = skipWord(text, i, "true")
 	case 'f':
@@ -123,84 +132,50 @@ func skipNumber(text []byte, i int) int {
 	if at(text, i) == '-' {
 		i++
 	}
-	if at(text, i) == '0' {
-		i++
-	} else {
-		i = skipDigits(text, i)
+	switch first := at(text, i); {
+	case !isDigit(first):
+		return ^i
+	case first == '0' && isDigit(at(text, i+1)):
+		return i + 1 // No digit may follow a leading zero, so the caller refuses the next.
+	default:
+		return finishNumber(text, i+1)
 	}
-	if at(text, i) == '.' {
-		i = skipDigits(text, i+1)
-	}
-	if at(text, i)|0x20 == 'e' {
-		if i++; at(text, i) == '+' || at(text, i) == '-' {
-			i++
-		}
-		i = skipDigits(text, i)
-	}
-	return i
 }
 
-// skipDigits wants at least one.
-func skipDigits(text []byte, i int) int {
-	start := i
-	for at(text, i)-'0' <= 9 {
+// finishNumber starts at or just after any digit of a number's whole part.
+func finishNumber(text []byte, i int) int {
+	if i = skipDigits(text, i); at(text, i) == '.' {
+		if i++; !isDigit(at(text, i)) {
+			return ^i
+		}
+		i = skipDigits(text, skipSomeDigits(text, i))
+	}
+	if at(text, i)|0x20 != 'e' {
+		return i
+	}
+	if i++; at(text, i) == '+' || at(text, i) == '-' {
 		i++
 	}
-	if i == start {
+	if !isDigit(at(text, i)) {
 		return ^i
 	}
-	return i
+	return skipDigits(text, i)
 }
 
-// specials sets the high bit of the first byte of word that is a quote, a
-// backslash or a control character, and of no byte before it.
-func specials(word uint64) uint64 {
-	// Flipping bit 1 swaps the quote with the space, next to the control characters.
-	return (((word ^ 2*ones) - 0x21*ones) | ((word ^ '\\'*ones) - ones)) &^ word & highs
-}
+func isDigit(c byte) bool { return c-'0' <= 9 }
 
-// skipPlain passes over bytes that need no attention within a string, eight at
-// a time. Near the end of the text it may stop early.
-func skipPlain(text []byte, i int) int {
-	for ; i <= len(text)-8; i += 8 {
-		if found := specials(binary.LittleEndian.Uint64(text[i : i+8])); found != 0 {
-			return i + bits.TrailingZeros64(found)>>3
-		}
+func skipDigits(text []byte, i int) int {
+	for isDigit(at(text, i)) {
+		i++
 	}
 	return i
 }
 
-// finishString starts anywhere within a string, outside an escape.
-func finishString(text []byte, i int) int {
-	for {
-		i = skipPlain(text, i)
-		switch c := at(text, i); {
-		case c == '"':
-			return i + 1
-		case c == '\\':
-			if i = skipEscape(text, i); i < 0 {
-				return i
-			}
-		case c < ' ':
-			return ^i
-		default:
-			i++
-		}
+// skipSomeDigits passes over up to eight digits, with no branch on how many there are.
+func skipSomeDigits(text []byte, i int) int {
+	if i > len(text)-8 {
+		return i
 	}
-}
-
-func skipEscape(text []byte, i int) int {
-	switch at(text, i+1) {
-	case '"', '\\', '/', 'b', 'f', 'n', 'r', 't':
-		return i + 2
-	case 'u':
-		for digit := i + 2; digit < i+6; digit++ {
-			if c := at(text, digit); c-'0' > 9 && (c|0x20)-'a' > 5 {
-				return ^digit
-			}
-		}
-		return i + 6
-	default:
-		return ^(i + 1)
-	}
+	word := wordAt(text, i)
+	return i + firstMarked(((word-'0'*ones)|(word+(0x7f-'9')*ones))&highs)
 }
