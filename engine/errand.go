@@ -1,5 +1,7 @@
 package engine
 
+import "github.com/mqgate/mqgate/domain/identity"
+
 // Errand is a question that an enforcer's request carries for someone else,
 // such as a broker's about one of its clients. [Gate.Judge] judges it once the
 // request itself is allowed, and the errand's record, which names the enforcer,
@@ -9,6 +11,10 @@ type Errand struct {
 	Asker Asker
 	// Ruling is the errand's own. Its Decision is nil until it has been judged.
 	Ruling Ruling
+
+	// The last enforcer's name is kept, since the next is mostly the same.
+	enforcer     *identity.Principal
+	enforcerName string
 }
 
 // Asker is the part that an endpoint plays while its errand is judged.
@@ -31,7 +37,10 @@ func (e *Errand) Reset() {
 func (g *Gate) Run(state *State, carrier *Question) error {
 	errand := carrier.Errand
 	errand.Time, errand.Method, errand.Path = carrier.Time, carrier.Method, carrier.Path
-	errand.Traceparent, errand.Enforcer = carrier.Traceparent, carrier.Principal.String()
+	if errand.enforcer != carrier.Principal {
+		errand.enforcer, errand.enforcerName = carrier.Principal, carrier.Principal.String()
+	}
+	errand.Traceparent, errand.Enforcer = carrier.Traceparent, errand.enforcerName
 	if err := errand.Asker.Ask(); err != nil {
 		return err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/mqgate/mqgate/domain/topology"
 	"github.com/mqgate/mqgate/engine"
 	"github.com/mqgate/mqgate/engine/input"
+	"github.com/mqgate/mqgate/internal/prefetch"
 	"github.com/mqgate/mqgate/server"
 	"github.com/mqgate/mqgate/server/gateway"
 )
@@ -59,6 +60,9 @@ func (a *question) pose(q *engine.Question, state *engine.State, now time.Time) 
 	if err != nil {
 		return err
 	}
+	// The key is seldom in the processor's cache. It arrives while the rest is checked.
+	key := a.findKey(surface, state.Directory)
+	prefetch.Of(key)
 	if err := a.checkObject(); err != nil {
 		return err
 	}
@@ -77,8 +81,11 @@ func (a *question) pose(q *engine.Question, state *engine.State, now time.Time) 
 	}
 	a.nameObjects(q)
 	q.Principal = identity.Anonymous
+	if key != nil {
+		prefetch.Of(key.Tenant)
+	}
 	if state.Exposed(q) {
-		a.identify(q, state.Directory, now)
+		a.identify(q, key, state.Directory, now)
 	}
 	return nil
 }
@@ -146,8 +153,15 @@ func (a *question) nameObjects(q *engine.Question) {
 	}
 }
 
+func (a *question) findKey(surface input.Surface, directory *identity.Directory) *identity.Key {
+	if a.principal.kind != identity.KindKey || surface != input.Gateway {
+		return nil
+	}
+	return directory.KeyNamed(a.principal.name)
+}
+
 // identify leaves anonymous whoever could not log in to the surface.
-func (a *question) identify(q *engine.Question, directory *identity.Directory, now time.Time) {
+func (a *question) identify(q *engine.Question, key *identity.Key, directory *identity.Directory, now time.Time) {
 	switch kind, surface := a.principal.kind, q.Route.Surface; {
 	case kind == identity.KindOpen && surface == input.Management && directory.ManagementLogin == identity.LoginOpen:
 		q.Principal = identity.Open
@@ -155,13 +169,10 @@ func (a *question) identify(q *engine.Question, directory *identity.Directory, n
 		if user := directory.User(a.principal.name); user != nil {
 			q.Principal = &user.Principal
 		}
-	case kind == identity.KindKey && surface == input.Gateway:
-		switch key := directory.KeyNamed(a.principal.name); {
-		case key == nil:
-		case key.ExpiredAt(now), a.tenant != "" && (key.Tenant == nil || key.Tenant.Name != a.tenant):
-			q.Claimed = key.String()
-		default:
-			q.Principal = &key.Principal
-		}
+	case key == nil:
+	case key.ExpiredAt(now), a.tenant != "" && (key.Tenant == nil || key.Tenant.Name != a.tenant):
+		q.Claimed = key.String()
+	default:
+		q.Principal = &key.Principal
 	}
 }
