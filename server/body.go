@@ -31,8 +31,9 @@ type body struct {
 	bodyRead bool
 	buffer   *bytes.Buffer
 	rest     io.LimitedReader
-	// reserved is nil for a small body.
+	// reserved is nil for a small body, and otherwise points at wanted.
 	reserved *reservation
+	wanted   reservation
 }
 
 // Body reads the request's body, which is valid until the handler is done. The
@@ -113,11 +114,11 @@ func (c *Call) reserve(size int) error {
 	} else {
 		owner = c.Principal.String()
 	}
-	wanted := &reservation{owner, int64(size), c.HTTP.Conn()}
-	if !c.pipeline.bodies.reserve(wanted) {
+	c.wanted = reservation{owner, int64(size), c.HTTP.Conn()}
+	if !c.pipeline.bodies.reserve(&c.wanted) {
 		return errNoMemory
 	}
-	c.reserved = wanted
+	c.reserved = &c.wanted
 	return nil
 }
 
