@@ -73,7 +73,7 @@ func (s *State) configuredCaller(principal *identity.Principal) *caller {
 	}
 	c := &page[index%callersPerPage]
 	prefetch.Of(principal.Tenant)
-	prefetch.Start(c, unsafe.Offsetof(c.rules))
+	prefetch.Start(c, unsafe.Offsetof(c.rules)+1)
 	prefetch.Start(&c.part, 1)
 	if c.prepared.Do(func() { s.prepare(c, all[index]) }); c.principal != principal {
 		return nil

@@ -4,16 +4,42 @@ import (
 	"hash/maphash"
 	"maps"
 	"math/bits"
+	"slices"
 
 	"github.com/mqgate/mqgate/domain/identity"
 	"github.com/mqgate/mqgate/domain/usage"
 )
 
+// nameDigests maps the digest of each queue and partition to that of its queue.
+// Digests spare a lookup the visit to the name's bytes, and their seed is secret.
+type nameDigests map[uint64]uint64
+
 // knownNames caches names that the store is sure to hold, so that a request
-// for them asks nobody. It maps the digest of each queue and partition to that
-// of its queue. Digests spare the lookup a visit to the name's bytes, and their
-// seed is secret. Dropping an entry is always safe.
-type knownNames map[uint64]uint64
+// for them asks nobody. Dropping an entry is always safe.
+type knownNames struct {
+	all nameDigests
+	// recent has some of them inside the account, where they cost no cache miss.
+	recent [16]uint64
+	found  uint
+}
+
+func (k *knownNames) has(digest uint64) bool {
+	size := uint(len(k.recent))
+	if slices.Contains(k.recent[:min(k.found, size)], digest) {
+		return true
+	}
+	_, known := k.all[digest]
+	if known {
+		k.recent[k.found%size] = digest
+		k.found++
+	}
+	return known
+}
+
+func (k *knownNames) drop(unwanted func(digest, queue uint64) bool) {
+	maps.DeleteFunc(k.all, unwanted)
+	k.found = 0
+}
 
 func partitionDigest(queue, partition uint64) uint64 {
 	return bits.RotateLeft64(queue, 17) ^ partition
@@ -24,13 +50,11 @@ func capped(limit int64) bool { return limit != identity.Unlimited }
 func (a *Account) queueDigest(queue string) uint64 { return maphash.String(a.seed, queue) }
 
 func (a *Account) knowsQueue(queue []byte) bool {
-	_, known := a.known[maphash.Bytes(a.seed, queue)]
-	return known
+	return a.known.has(maphash.Bytes(a.seed, queue))
 }
 
 func (a *Account) knowsPartition(queue, partition []byte) bool {
-	_, known := a.known[partitionDigest(maphash.Bytes(a.seed, queue), maphash.Bytes(a.seed, partition))]
-	return known
+	return a.known.has(partitionDigest(maphash.Bytes(a.seed, queue), maphash.Bytes(a.seed, partition)))
 }
 
 // track notes a ticket that names capped things as under way, and reports
@@ -78,9 +102,8 @@ func (a *Account) untrack(t *Ticket) {
 	t.linked, t.prev, t.next = false, nil, nil
 }
 
-// digests gives the entries of knownNames for some names of a scope.
-func (a *Account) digests(scope usage.Scope, names []string) knownNames {
-	entries := make(knownNames, len(names))
+func (a *Account) digests(scope usage.Scope, names []string) nameDigests {
+	entries := make(nameDigests, len(names))
 	queue := a.queueDigest(scope.Queue)
 	for _, name := range names {
 		if digest := maphash.String(a.seed, name); scope.Partitions {
@@ -93,10 +116,10 @@ func (a *Account) digests(scope usage.Scope, names []string) knownNames {
 }
 
 func (a *Account) learn(scope usage.Scope, names []string) {
-	if a.known == nil {
-		a.known = knownNames{}
+	if a.known.all == nil {
+		a.known.all = nameDigests{}
 	}
-	maps.Copy(a.known, a.digests(scope, names))
+	maps.Copy(a.known.all, a.digests(scope, names))
 	if a.share == nil {
 		return
 	}
@@ -109,9 +132,9 @@ func (a *Account) learn(scope usage.Scope, names []string) {
 }
 
 // unlearnAllBut drops the other names of the scope, and the partitions of dropped queues.
-func (a *Account) unlearnAllBut(scope usage.Scope, kept knownNames) {
+func (a *Account) unlearnAllBut(scope usage.Scope, kept nameDigests) {
 	parent := a.queueDigest(scope.Queue)
-	maps.DeleteFunc(a.known, func(digest, queue uint64) bool {
+	a.known.drop(func(digest, queue uint64) bool {
 		if !scope.Partitions {
 			_, keep := kept[queue]
 			return !keep
@@ -123,7 +146,7 @@ func (a *Account) unlearnAllBut(scope usage.Scope, kept knownNames) {
 
 // unlearnQueue drops the queue with this digest, and its partitions.
 func (a *Account) unlearnQueue(deleted uint64) {
-	maps.DeleteFunc(a.known, func(_, queue uint64) bool { return queue == deleted })
+	a.known.drop(func(_, queue uint64) bool { return queue == deleted })
 }
 
 // unlearnLeaving drops the queue with this key, or for "" all of them, and
@@ -133,7 +156,7 @@ func (a *Account) unlearnLeaving(queueKey string) {
 	defer a.mu.Unlock()
 	a.unlearned++
 	if queueKey == "" {
-		clear(a.known)
+		a.known = knownNames{}
 		clear(a.share.queues)
 	} else if queue, known := a.share.queues[queueKey]; known {
 		a.unlearnQueue(queue)

@@ -14,7 +14,7 @@ const manyListings = 4
 // roster is the broker's list of a tenant's queues.
 type roster struct {
 	asked  time.Time
-	queues knownNames
+	queues nameDigests
 }
 
 // spareListings takes the partitions of queues that the broker lacks for listed,
