@@ -151,6 +151,7 @@ func TestUsersAreComparedAndNeverWritten(t *testing.T) {
 	expectReport(t, admin, bob(`"tags":"administrator"`), 0, "user bob: edit tags")
 	expectReport(t, admin, bob(tags+`,"password_hash":"`+rabbitHash(sha256.New, "other")+`"`), 0, "user bob: another password")
 	expectReport(t, admin, bob(tags+`,"password_hash":"aGFzaA==","hashing_algorithm":"rabbit_password_hashing_md5"`), 0, "user bob: rabbit_password_hashing_md5")
+	expectReport(t, admin, bob(tags+`,"password_hash":"aGFzaA==","hashing_algorithm":"home_made"`), 0, "user bob: home_made")
 	expectReport(t, admin, `{"users":[{"name":"eve","password":"`+password+`","tags":"administrator"}],
 		"permissions":[{"user":"bob","vhost":"prod","configure":".*","write":"","read":".*"}]}`, 0, "user eve: [[users]]", "permission bob: edit permissions")
 	g.as("eve").Get("/api/overview").Expect(401)
