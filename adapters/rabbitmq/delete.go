@@ -93,10 +93,8 @@ func (b *Broker) remove(ctx context.Context, w write, goes func(*topology.Snapsh
 }
 
 func bindingsTo(s *topology.Snapshot, vhost string, kind topology.Kind, name string) (bindings []*topology.Binding) {
-	for _, binding := range topology.Cut(s.Bindings, s.BindingsIn(vhost)) {
-		if binding.DestinationType == kind && binding.Destination == name {
-			bindings = append(bindings, binding)
-		}
+	for _, row := range s.BindingsTo(vhost, kind, name) {
+		bindings = append(bindings, s.Bindings[row])
 	}
 	return bindings
 }

@@ -5,6 +5,7 @@ import (
 	"sort"
 	"strings"
 	"sync"
+	"sync/atomic"
 )
 
 // Objects is a set of vhosts, exchanges, queues and bindings.
@@ -40,6 +41,8 @@ type Snapshot struct {
 	Cluster Cluster
 
 	byDestination func() []int
+	// searches counts the calls of BindingsTo.
+	searches atomic.Int64
 }
 
 // NewSnapshot sorts objects and takes them over.
@@ -134,8 +137,25 @@ func (s *Snapshot) BindingsBetween(like *Binding) []*Binding {
 // queue or exchange. The caller must not change them.
 func (s *Snapshot) BindingsTo(vhost string, kind Kind, name string) []int {
 	wanted := &Binding{Vhost: vhost, DestinationType: kind, Destination: name}
+	if s.searches.Load() < searchesBeforeIndex {
+		s.searches.Add(1)
+		return s.scanBindingsTo(wanted)
+	}
 	rows := s.byDestination()
 	return Cut(rows, locate(rows, func(row int) int { return compareDestinations(s.Bindings[row], wanted) }))
+}
+
+// Sorting costs as much as some dozens of scans, and the snapshot between two
+// deletions is searched only once.
+const searchesBeforeIndex = 32
+
+func (s *Snapshot) scanBindingsTo(wanted *Binding) (rows []int) {
+	for span := s.BindingsIn(wanted.Vhost); span.Start < span.End; span.Start++ {
+		if b := s.Bindings[span.Start]; b.Destination == wanted.Destination && b.DestinationType == wanted.DestinationType {
+			rows = append(rows, span.Start)
+		}
+	}
+	return rows
 }
 
 func (s *Snapshot) orderByDestination() []int {

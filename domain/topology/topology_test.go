@@ -92,3 +92,20 @@ func TestIndexesAgreeWithAScan(t *testing.T) {
 		}
 	})
 }
+
+func TestBindingsToAreTheSameHoweverOftenTheyAreSought(t *testing.T) {
+	var bindings []*topology.Binding
+	for _, vhost := range []string{"a", "b", "c"} {
+		for _, source := range []string{"x", "y"} {
+			for _, kind := range []topology.Kind{topology.KindExchange, topology.KindQueue} {
+				bindings = append(bindings, &topology.Binding{Vhost: vhost, Source: source, Destination: "d", DestinationType: kind})
+			}
+		}
+	}
+	snapshot := topology.NewSnapshot(topology.Cluster{}, topology.Objects{Bindings: bindings})
+	for i := range 100 {
+		if rows := snapshot.BindingsTo("b", topology.KindQueue, "d"); !slices.Equal(rows, []int{5, 7}) {
+			t.Fatalf("search %d found the rows %v, want 5 and 7", i, rows)
+		}
+	}
+}
