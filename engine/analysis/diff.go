@@ -90,6 +90,8 @@ type pair struct {
 	routes []string
 }
 
+func (p *pair) scoped() bool { return p.slot != slot{} || p.probes[0].inVhost || p.probes[1].inVhost }
+
 // pairs returns each sort of request to a surface that either policy has a route for.
 func (d *differ) pairs(surface input.Surface) (pairs []*pair, routeCount int) {
 	var all []*pair
@@ -140,11 +142,11 @@ func sameRow(a, b *engine.Route) bool {
 
 func (d *differ) compareCohort(ctx context.Context, surface input.Surface, cohort []*identity.Principal, pairs []*pair) error {
 	// The scope "" is for the requests that are about no vhost and name no object.
-	scopes := append([]string{""}, d.inventory.vhosts...)
+	scopes := []string{""}
 	if surface == input.Gateway {
-		scopes = []string{tenantScope(cohort[0])}
-	} else if surface == input.Admin {
-		scopes = scopes[:1]
+		scopes[0] = tenantScope(cohort[0])
+	} else if surface != input.Admin {
+		scopes = append(scopes, d.inventory.vhostsFor(cohort[0], func(scope string) bool { return d.keptOut(pairs, cohort[0], scope) })...)
 	}
 	for _, scope := range scopes {
 		grantScope := scope
@@ -160,8 +162,7 @@ func (d *differ) compareCohort(ctx context.Context, surface input.Surface, cohor
 				return err
 			}
 			for _, p := range pairs {
-				scoped := p.slot != slot{} || p.probes[0].inVhost || p.probes[1].inVhost || surface == input.Gateway
-				if scoped != (scope != "") {
+				if scoped := p.scoped() || surface == input.Gateway; scoped != (scope != "") {
 					continue
 				}
 				if err := d.compare(p, group[0], scope); err != nil {
@@ -172,6 +173,18 @@ func (d *differ) compareCohort(ctx context.Context, surface input.Surface, cohor
 		}
 	}
 	return nil
+}
+
+// keptOut reports whether the Rego of both policies refuses a principal all that there is to do in a vhost.
+func (d *differ) keptOut(pairs []*pair, principal *identity.Principal, scope string) bool {
+	for _, p := range pairs {
+		for side, policy := range d.sides {
+			if p.scoped() && !policy.keepsOut(p.probes[side], principal, vhostOf(scope), d.circumstances) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // compare notes what changes for one principal in one sort of request.

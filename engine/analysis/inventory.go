@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mqgate/mqgate/domain/identity"
 	"github.com/mqgate/mqgate/engine"
 	"github.com/mqgate/mqgate/engine/input"
 	"github.com/mqgate/mqgate/engine/internal/grants"
@@ -56,6 +57,8 @@ const fewNames = 64
 type inventory struct {
 	// vhosts are scopes.
 	vhosts []string
+	// vhostsAlike is whether, to the Rego, all vhosts but a caller's own are the same.
+	vhostsAlike bool
 	// objects counts those that are known, beside what the policies spell out.
 	objects int
 
@@ -86,6 +89,7 @@ func newInventory(known *Known, policies ...*Policy) *inventory {
 		v.objects += len(names)
 	}
 
+	v.vhostsAlike = !slices.ContainsFunc(policies, func(p *Policy) bool { return p.Revision.TellsVhostsApart() })
 	all.add(Place{anyOther, input.Queue}, anyOther)
 	all.add(Place{anyOther, input.Exchange}, anyOther)
 	for _, p := range policies {
@@ -109,6 +113,27 @@ func newInventory(known *Known, policies ...*Policy) *inventory {
 	}
 	slices.SortFunc(v.spread, func(a, b Place) int { return strings.Compare(a.Scope, b.Scope) })
 	return v
+}
+
+// vhostsFor returns the vhosts to try a caller in. Those that its permission
+// entries do not name are left out if the Rego alone keeps it out of one, and so
+// of all. Otherwise a survey would grow with the users times the vhosts.
+func (v *inventory) vhostsFor(caller *identity.Principal, keptOut func(scope string) bool) []string {
+	var own []string
+	for _, vhost := range caller.Vhosts() {
+		if vhost != "" {
+			own = append(own, vhostPrefix+vhost)
+		}
+	}
+	slices.Sort(own)
+	other := slices.IndexFunc(v.vhosts, func(scope string) bool {
+		_, isOwn := slices.BinarySearch(own, scope)
+		return !isOwn
+	})
+	if v.vhostsAlike && other >= 0 && keptOut(v.vhosts[other]) {
+		return slices.Compact(own)
+	}
+	return v.vhosts
 }
 
 // names returns the batches of names to try in a place. Places with the same

@@ -22,7 +22,7 @@ type Access struct {
 // leaves out what anyone may do without a login.
 func (p *Policy) Matrix(ctx context.Context, known *Known, c Circumstances) ([]Access, error) {
 	c = c.settled()
-	matrix, vhosts := []Access{}, newInventory(known, p).vhosts
+	matrix, inventory := []Access{}, newInventory(known, p)
 	for _, surface := range input.Surfaces {
 		var probes []*probe
 		for _, route := range p.router.Served(surface) {
@@ -33,6 +33,7 @@ func (p *Policy) Matrix(ctx context.Context, known *Known, c Circumstances) ([]A
 		}
 		for _, cohort := range cohorts(surface, c.Time, p) {
 			names := namesOf(cohort)
+			vhosts := inventory.vhostsFor(cohort[0], func(scope string) bool { return p.classes(probes, cohort[0], scope, c) == nil })
 			for _, scope := range append([]string{""}, vhosts...) {
 				if ctx.Err() != nil {
 					return nil, ctx.Err()

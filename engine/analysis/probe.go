@@ -8,6 +8,7 @@ import (
 	"github.com/mqgate/mqgate/domain/identity"
 	"github.com/mqgate/mqgate/engine"
 	"github.com/mqgate/mqgate/engine/input"
+	"github.com/mqgate/mqgate/engine/internal/grants"
 )
 
 // probe is a sort of request: one to a route that names one object in a certain
@@ -96,6 +97,16 @@ func (p *Policy) enter(request *probe, principal *identity.Principal, vhost stri
 }
 
 func refuses(decision *engine.Decision) bool { return decision != nil && !decision.Allow }
+
+// keepsOut reports whether the Rego refuses a probe, whatever its names and the grants are.
+func (p *Policy) keepsOut(request *probe, principal *identity.Principal, vhost string, c Circumstances) bool {
+	if entered := p.enter(request, principal, vhost, c); refuses(entered) && entered.Rule != grants.File {
+		return true
+	}
+	return slices.ContainsFunc(request.rules, func(rule engine.ObjectRule) bool {
+		return p.RefusesOutright(&p.q, engine.Object{Action: rule.Action, Kind: rule.Kind, Vhost: vhost})
+	})
+}
 
 // name completes the request that was last entered, with the decision so far.
 func (p *Policy) name(request *probe, entered *engine.Decision, vhost, name string) *engine.Decision {

@@ -53,6 +53,7 @@ func Compile(src Source) (*Policy, error) {
 	p.wire, p.admin = p.newPlan(input.Wire), p.newPlan(input.Admin)
 	p.digestLists = memo.New[[][digestBytes]byte](1 << 10)
 	p.exposures = memo.New[bool](1 << 12)
+	p.outright = memo.New[bool](1 << 12)
 	p.verdicts = memo.New[*Verdict](1 << 16)
 	p.objections = memo.New[[]objection](1 << 18)
 	return p, p.readRoleScopes()

@@ -28,6 +28,7 @@ type Policy struct {
 
 	digestLists *memo.Table[[][digestBytes]byte]
 	exposures   *memo.Table[bool]
+	outright    *memo.Table[bool]
 	objections  *memo.Table[[]objection]
 	verdicts    *memo.Table[*Verdict]
 
