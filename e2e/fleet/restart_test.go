@@ -58,7 +58,7 @@ func TestARollingRestartFailsNoRequest(t *testing.T) {
 
 	pushes, stopPushes := f.load(3*time.Millisecond, func(int) int { return push(client, "mail") })
 	pops, stopPops := f.load(time.Millisecond, func(int) int {
-		return status(client.Try(http.MethodGet, "/api/v1/pop/queue/idle?wait=true&timeout=90000", ""))
+		return status(client.Try(http.MethodGet, "/api/v1/pop/queue/idle?wait=true&timeout=90000&leaseSeconds=1", ""))
 	})
 	for _, n := range f.nodes {
 		f.eventually("the pops are parked", func() bool { return f.broker.Parked() == 6 })
@@ -67,7 +67,7 @@ func TestARollingRestartFailsNoRequest(t *testing.T) {
 		f.eventually("nginx has taken the node back", func() bool { return n.Metric("mqgate_decisions_total", `"gateway"`) > served+20 })
 	}
 	stopPushes()
-	waking, stopWaking := f.load(10*time.Millisecond, func(int) int { return push(client, "idle") })
+	waking, stopWaking := f.load(10*time.Millisecond, func(i int) int { return push(client, fmt.Sprint("idle/", i)) })
 	stopPops()
 	stopWaking()
 
