@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"net/http"
-	"net/url"
 	"strings"
 
 	"github.com/valyala/fasthttp"
@@ -33,12 +31,7 @@ func (c *console) newDraftEndpoint(call *server.Call) admin.Endpoint {
 
 // Describe refuses the posts of other sites, which a browser would send with the auditor's login.
 func (e *draftEndpoint) Describe() error {
-	header := &e.call.HTTP.Request.Header
-	post := &http.Request{Method: http.MethodPost, Host: string(header.Host()), URL: &url.URL{}, Header: http.Header{}}
-	for _, name := range []string{"Sec-Fetch-Site", "Origin"} {
-		post.Header.Set(name, string(header.Peek(name)))
-	}
-	if http.NewCrossOriginProtection().Check(post) != nil {
+	if header := &e.call.HTTP.Request.Header; server.CrossSite(header, header.Host()) {
 		return &engine.Rejection{Refusal: "forbidden", Limit: "cross_site", Message: "a draft can be sent only from the console itself"}
 	}
 	body, err := e.call.Body(maxFormBytes)

@@ -2,8 +2,6 @@ package management
 
 import (
 	"errors"
-	"net/http"
-	"net/url"
 	"strings"
 
 	"github.com/valyala/fasthttp"
@@ -86,22 +84,9 @@ func (h *handler) deepen() (ready bool) {
 	return err == nil
 }
 
-// CheckSite rejects a change for which a browser sends its remembered login on
-// a stranger's behalf. host is the one that the browser asked for.
+// CheckSite rejects a change that is [server.CrossSite].
 func CheckSite(route *engine.Route, header *fasthttp.RequestHeader, host []byte) error {
-	if !endpoints[route.Endpoint].changes {
-		return nil
-	}
-	var protection http.CrossOriginProtection
-	if protection.Check(&http.Request{
-		Method: http.MethodPost,
-		Host:   string(host),
-		URL:    &url.URL{},
-		Header: http.Header{
-			"Origin":         {string(header.Peek("Origin"))},
-			"Sec-Fetch-Site": {string(header.Peek("Sec-Fetch-Site"))},
-		},
-	}) != nil {
+	if endpoints[route.Endpoint].changes && server.CrossSite(header, host) {
 		return &engine.Rejection{Refusal: crossSite, Message: "a page of another site may not change the broker"}
 	}
 	return nil
