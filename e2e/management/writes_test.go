@@ -137,3 +137,25 @@ func TestRuleOnTheRoutingKeyBindsAnExchangeThatIsNotKnownYet(t *testing.T) {
 	g.as("root").Do("POST", target, `{"routing_key":"#"}`).Expect(401, accessRefused)
 	g.as("root").Do("POST", target, `{"routing_key":"a"}`).Expect(404)
 }
+
+func TestRuleOnTheRoutingKeyBindsImportsAndDeletions(t *testing.T) {
+	g := startFilled(t, setup{users: alice})
+	root := g.as("root")
+	root.Do("POST", "/api/bindings/test/e/amq.topic/q/scratch", `{"routing_key":"old.#"}`).Expect(201)
+	g.save("custom.rego", "package mqgate.custom\n\ndeny contains \"too wide\" if endswith(input.routing_key, \"#\")\n")
+	root.Do("DELETE", "/api/bindings/test/e/amq.topic/q/scratch/old.%2523", "").Expect(401, accessRefused)
+
+	binding := func(source, key string) string {
+		return fmt.Sprintf(`{"source":%q,"destination":"scratch","destination_type":"queue","routing_key":%q}`, source, key)
+	}
+	reply := root.Post("/api/definitions/test", `{"exchanges":[{"name":"news","type":"topic"},{"name":"plain","type":"direct"}],"bindings":[`+
+		strings.Join([]string{binding("amq.topic", "a.#"), binding("news", "b.#"), binding("news", "narrow"), binding("plain", "c.#")}, ",")+`]}`)
+	reply.Expect(400, `"applied":4,"unapplied":2`)
+	if bound := root.Get("/api/queues/test/scratch/bindings").Expect(200, "old.#", "narrow", "c.#").Body; strings.Contains(bound, "a.#") || strings.Contains(bound, "b.#") {
+		t.Errorf("got the bindings %s", bound)
+	}
+	g.Output("policy", "replay", "policies", "--since", "1h")
+	if record := g.Output("audit", "query", "--json", "--id", reply.Header.Get("X-Decision-Id")); !strings.Contains(record, `"routing_key":"a.#"`) {
+		t.Errorf("got the record %s", record)
+	}
+}

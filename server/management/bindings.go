@@ -71,18 +71,29 @@ func (h *handler) binding() {
 	}
 }
 
-// namedBinding returns the binding with the path's properties key, or nil. As
-// in RabbitMQ, the key may come with its own escapes or without them.
-func (h *handler) namedBinding() *topology.Binding {
-	escaped, hash, hashed := strings.Cut(h.call.Param("props"), "~")
+// namedKeys returns the routing key and the properties key that the path names.
+// As in RabbitMQ, they may come with their own escapes or without them.
+func (h *handler) namedKeys() (routingKey, propertiesKey string) {
+	escaped, hash, hashed := strings.Cut(h.param("props"), "~")
 	routingKey, err := url.QueryUnescape(escaped)
 	if err != nil {
-		return nil
+		return "", "" // No binding has that properties key.
 	}
-	wanted := topology.Escape(routingKey)
-	if hashed {
-		wanted += "~" + hash
+	if propertiesKey = topology.Escape(routingKey); hashed {
+		propertiesKey += "~" + hash
 	}
+	return routingKey, propertiesKey
+}
+
+func (h *handler) askUnbind() error {
+	routingKey, _ := h.namedKeys()
+	h.askTopic(routingKey)
+	return nil
+}
+
+// namedBinding returns the binding with the path's properties key, or nil.
+func (h *handler) namedBinding() *topology.Binding {
+	routingKey, wanted := h.namedKeys()
 	for _, binding := range h.snapshot.BindingsBetween(new(h.ends())) {
 		if binding.RoutingKey == routingKey && binding.PropertiesKey() == wanted {
 			return binding

@@ -19,8 +19,10 @@ func AnswersItself(q *engine.Question) bool {
 	return slices.Contains([]string{"whoami", "export", "import"}, endpoint) || endpoint == "queues" && q.Vhost == "detailed"
 }
 
-// TakesRoutingKey reports whether the body of a request to the route may give its question a routing key.
-func TakesRoutingKey(route *engine.Route) bool { return route.Endpoint == "bind" }
+// TakesRoutingKey reports whether a request to the route may give its question a routing key.
+func TakesRoutingKey(route *engine.Route) bool {
+	return route.Endpoint == "bind" || route.Endpoint == "unbind"
+}
 
 // Unfiltered returns the rules for the rows of the broker's reply. One without
 // a kind stands for rows that are vhosts.

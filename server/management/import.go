@@ -67,14 +67,37 @@ func (h *handler) readImport() error {
 	describe(h, document.Queues, func(q *topology.Queue) (string, []engine.Object) {
 		return q.Vhost, declaring(input.Queue, q.Name, q.Arguments)
 	})
+	isTopic := h.topicsOf(document)
 	describe(h, document.Bindings, func(b *topology.Binding) (string, []engine.Object) {
+		source := engine.Object{Action: identity.Read, Kind: input.Exchange, Name: policyName(b.Source)}
 		destination := engine.Object{Action: identity.Write, Kind: input.Kind(b.DestinationType), Name: b.Destination}
 		if b.DestinationType == topology.KindExchange {
 			destination.Name = policyName(b.Destination)
 		}
-		return b.Vhost, []engine.Object{{Action: identity.Read, Kind: input.Exchange, Name: policyName(b.Source)}, destination}
+		if isTopic(b.Vhost, b.Source) {
+			source.RoutingKey, destination.RoutingKey = b.RoutingKey, b.RoutingKey
+		}
+		return b.Vhost, []engine.Object{source, destination}
 	})
 	return nil
+}
+
+// topicsOf tells whether an exchange may be of the type topic once a document's are declared.
+func (h *handler) topicsOf(document *definitions.Document) func(vhost, name string) bool {
+	declared := map[[2]string]bool{}
+	for i := range document.Exchanges {
+		if e := &document.Exchanges[i]; e.Err == nil {
+			key := [2]string{e.Value.Vhost, e.Value.Name}
+			declared[key] = declared[key] || e.Value.Type == topicType
+		}
+	}
+	return func(vhost, name string) bool {
+		if existing := h.snapshot.Exchange(vhost, name); existing != nil {
+			return existing.Type == topicType
+		}
+		topic, known := declared[[2]string{vhost, name}]
+		return topic || !known
+	}
 }
 
 func keepToVhost(vhosts []definitions.Entry[topology.Vhost], name string) {

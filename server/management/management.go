@@ -105,7 +105,7 @@ var endpoints = map[string]endpoint{
 	"binding":              {reads: topology.Whole, serve: (*handler).binding},
 
 	"export": {reads: topology.Whole, describe: (*handler).askExport, serve: (*handler).export},
-	"import": {describe: (*handler).readImport, serve: (*handler).runImport, changes: true},
+	"import": {reads: topology.Exchanges, describe: (*handler).readImport, serve: (*handler).runImport, changes: true},
 
 	"declare_vhost":    {describe: (*handler).readVhost, serve: (*handler).declare, changes: true},
 	"declare_exchange": {describe: (*handler).readExchange, serve: (*handler).declare, changes: true},
@@ -114,6 +114,6 @@ var endpoints = map[string]endpoint{
 	"delete_vhost":     {serve: (*handler).deleteVhost, changes: true},
 	"delete_exchange":  {serve: (*handler).deleteExchange, changes: true},
 	"delete_queue":     {serve: (*handler).deleteQueue, changes: true},
-	"unbind":           {reads: topology.Whole, serve: (*handler).unbind, changes: true},
+	"unbind":           {reads: topology.Whole, describe: (*handler).askUnbind, serve: (*handler).unbind, changes: true},
 	"purge":            {serve: (*handler).purge, changes: true},
 }

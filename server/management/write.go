@@ -71,13 +71,20 @@ func (h *handler) readBinding() (err error) {
 		return definitions.ParseBinding(body, h.ends())
 	})
 	for _, binding := range h.declared.Bindings {
-		// RabbitMQ asks the same on the wire. It may have an exchange that the snapshot lacks yet.
-		if source := h.snapshot.Exchange(binding.Vhost, binding.Source); source == nil || source.Type == "topic" {
-			h.call.RoutingKey = binding.RoutingKey
-		}
+		h.askTopic(binding.RoutingKey)
 	}
 	return err
 }
+
+// askTopic gives the policy the routing key of a binding from a topic exchange,
+// as RabbitMQ does on the wire. It may have an exchange that the snapshot lacks yet.
+func (h *handler) askTopic(routingKey string) {
+	if source := h.snapshot.Exchange(h.call.Vhost, h.exchangeParam("source")); source == nil || source.Type == topicType {
+		h.call.RoutingKey = routingKey
+	}
+}
+
+const topicType = "topic"
 
 // overflow describes what a dead-letter or alternate exchange does: it takes
 // messages from the declared object, and is published to.
