@@ -47,7 +47,11 @@ func (s *State) decideWhole(q *Question) *Decision {
 
 func (s *State) decideAll(q *Question) *Decision {
 	var allowed *Decision
+	var limit deadline
 	for i := range q.Objects {
+		if limit.passed(s, i, len(q.Objects)) {
+			return tooSlow()
+		}
 		decision := s.DecideObject(q, &q.Objects[i])
 		switch {
 		case !decision.Allow:
@@ -74,7 +78,11 @@ func (s *State) asWholeOr(q *Question, refusal *Decision) *Decision {
 
 func (s *State) decideEach(q *Question) *Decision {
 	whole := s.decideWhole(q)
+	var limit deadline
 	for i := 0; whole.Allow && i < len(q.Objects); i++ {
+		if limit.passed(s, i, len(q.Objects)) {
+			return tooSlow()
+		}
 		decision := s.DecideObject(q, &q.Objects[i])
 		if decision.gaveUp() {
 			return decision
@@ -86,10 +94,10 @@ func (s *State) decideEach(q *Question) *Decision {
 
 // DecideObject answers for one object in the question's context, without recording it.
 func (s *State) DecideObject(q *Question, object *Object) *Decision {
-	decision := s.ask(q, q.Route, object)
+	decision := s.ask(q, q.Route, object, named)
 	if decision.Allow && q.Route.MustSee && object.Kind != "" {
-		row := Object{Action: identity.Read, Kind: object.Kind, Name: object.Name, Vhost: object.Vhost, Every: object.Every}
-		if hidden := s.ask(q, q.Route.seenIn[object.Kind], &row); !hidden.Allow {
+		row := Object{Action: identity.Read, Kind: object.Kind, Name: object.Name, Vhost: object.Vhost, RoutingKey: object.RoutingKey, Every: object.Every}
+		if hidden := s.ask(q, q.Route.seenIn[object.Kind], &row, listed); !hidden.Allow {
 			refusal := audit.Verdict{Refusal: decision.verdict.Refusal, Reasons: hidden.Reasons, Lines: hidden.Lines}
 			decision = newDecision(refusal, hidden.Rule, hidden.verdict)
 		}
@@ -98,26 +106,37 @@ func (s *State) DecideObject(q *Question, object *Object) *Decision {
 	return decision
 }
 
+// role is how an object comes into a question.
+type role bool
+
+const (
+	// named is an object of the request, and goes on record.
+	named role = false
+	// listed is a row, whose name somebody else has chosen.
+	listed role = true
+)
+
 // ask puts one object to the Rego, and then to the grants.
-func (s *State) ask(q *Question, route *Route, object *Object) *Decision {
+func (s *State) ask(q *Question, route *Route, object *Object, as role) *Decision {
 	revision, facts := s.Revision, s.facts(q)
 	facts.Route = &route.Route
 	if object.Vhost != "" {
 		facts.Vhost = object.Vhost
 	}
+	if object.RoutingKey != "" {
+		facts.RoutingKey = object.RoutingKey
+	}
 	if object.Kind == "" {
 		return revision.decision(revision.rules.Decide(facts), notAsked, &q.scratch.key)
 	}
 
-	object.Permitted = !q.Principal.Scoped
-	if q.Principal.Scoped && !object.Every {
-		var err error
-		if object.Permitted, err = q.Principal.PatternMatches(object.Action, facts.Vhost, object.Name); err != nil {
-			return fault("the user's " + string(object.Action) + " pattern took too long to match")
-		}
-	}
 	facts.Action = object.Action
-	facts.Resource = input.Resource{Kind: object.Kind, Name: object.Name, Permitted: object.Permitted}
+	facts.Resource = input.Resource{Kind: object.Kind, Name: object.Name, Permitted: !q.Principal.Scoped}
+	if q.Principal.Scoped && !object.Every && !s.matchPattern(q.Principal, facts, as) {
+		object.Permitted = false
+		return fault("the user's " + string(object.Action) + " pattern took too long to match")
+	}
+	object.Permitted = facts.Resource.Permitted
 	var verdict *rules.Verdict
 	if object.Every {
 		verdict = revision.rules.DecideEvery(facts)
@@ -128,6 +147,24 @@ func (s *State) ask(q *Question, route *Route, object *Object) *Decision {
 		return revision.decision(verdict, notAsked, &q.scratch.key)
 	}
 	return s.askGrants(q, verdict, object)
+}
+
+// matchPattern fills in whether the resource is permitted, and reports whether it
+// could tell. A row is spared a match that could time out and would change
+// nothing, or one queue's name could cost another user the whole list.
+func (s *State) matchPattern(principal *identity.Principal, facts *rules.Facts, as role) bool {
+	pattern, resource := principal.PatternFor(facts.Action, facts.Vhost), &facts.Resource
+	if as == listed && pattern.Backtracks(resource.Name) {
+		without := s.Revision.rules.Decide(facts)
+		resource.Permitted = true
+		with := s.Revision.rules.Decide(facts)
+		if !without.TimedOut && with.Allow == without.Allow && with.SubjectsKey == without.SubjectsKey {
+			return true
+		}
+	}
+	var err error
+	resource.Permitted, err = pattern.Matches(resource.Name)
+	return err == nil
 }
 
 func (s *State) askGrants(q *Question, verdict *rules.Verdict, object *Object) *Decision {

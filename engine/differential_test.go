@@ -61,7 +61,7 @@ func (w *world) document(q *engine.Question, object engine.Object) input.Documen
 		document.ClientIP = q.ClientIP.String()
 	}
 	if object.Kind != "" {
-		permitted := !q.Principal.Scoped || must(q.Principal.PatternMatches(object.Action, document.Vhost, object.Name))
+		permitted := !q.Principal.Scoped || must(q.Principal.PatternFor(object.Action, document.Vhost).Matches(object.Name))
 		document.Action, document.Resource = object.Action, &input.Resource{Kind: object.Kind, Name: object.Name, Permitted: permitted}
 	}
 	return document

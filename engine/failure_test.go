@@ -1,8 +1,11 @@
 package engine_test
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/mqgate/mqgate/domain/identity"
 	"github.com/mqgate/mqgate/engine"
@@ -48,6 +51,60 @@ anonymous if {
 		}
 		if state.Revision.Stats().RegoEvaluations == before {
 			t.Error("one slow moment refuses the request for good")
+		}
+	}
+}
+
+// listOf is a user's request for the queues of prod.
+func listOf(state *engine.State, principal *identity.Principal, names ...string) *engine.Question {
+	var rows []engine.Row
+	for _, name := range names {
+		rows = append(rows, engine.Row{Vhost: "prod", Kind: input.Queue, Name: name})
+	}
+	q := getQueue(state, "", "")
+	q.Route, q.Principal, q.Objects = route(state, input.Management, "GET", "/api/queues/{vhost}"), principal, nil
+	q.Lists = []engine.List{{Catalog: engine.NewCatalog(map[string][]engine.Row{"queues": rows}), Of: "queues"}}
+	return q
+}
+
+func TestAPatternThatGivesUpCostsAListOnlyIfItsRowsDependOnIt(t *testing.T) {
+	stuck := user("stuck", "management")
+	stuck.Permissions[0].Read = must(identity.ParsePattern(`^(?=a)(a|aa)+$`))
+	hard := strings.Repeat("a", 200) + "b"
+
+	state := newState(t, shipped(nil))
+	if q := listOf(state, &stuck.Principal, "aa", "b", hard); !state.Decide(q).Allow || len(q.Lists[0].View.Shown) != 3 {
+		t.Errorf("got %+v, want every row", q.Lists[0].View)
+	}
+	state = newState(t, custom(`deny contains "x" if input.resource.permitted == false`))
+	if q := listOf(state, &stuck.Principal, "aa", "b"); !state.Decide(q).Allow || !slices.Equal(q.Lists[0].View.Shown, []int32{0}) {
+		t.Errorf("got %+v, want the first row", q.Lists[0].View)
+	}
+	if d := state.Decide(listOf(state, &stuck.Principal, "aa", hard)); d.Refusal != engine.PolicyError {
+		t.Errorf("got %+v, want a refusal for time", d.Verdict)
+	}
+}
+
+func TestManyObjectsHaveADeadlineTogether(t *testing.T) {
+	state := newState(t, custom(payrollRule))
+	names := make([]string, 100)
+	many, imported := pop(state, "a"), getQueue(state, "", "a")
+	imported.Route, imported.Principal = route(state, input.Management, "POST", "/api/definitions"), identity.Open
+	for i := range names {
+		names[i] = fmt.Sprint("q", i)
+		object := engine.Object{Action: identity.Read, Kind: input.Queue, Name: names[i]}
+		many.Objects, imported.Objects = append(many.Objects, object), append(imported.Objects, object)
+	}
+	for name, q := range map[string]*engine.Question{
+		"list": listOf(state, state.Directory.Principal(identity.KindUser, "alice"), names...), "body": many, "import": imported,
+	} {
+		state.SetPatience(0)
+		if d := state.Decide(q); d.Refusal != engine.PolicyError || !strings.Contains(d.Reasons[0], "took too long") {
+			t.Errorf("%s: got %+v, want a refusal for time", name, d.Verdict)
+		}
+		state.SetPatience(time.Hour)
+		if d := state.Decide(q); !d.Allow {
+			t.Errorf("%s, given time: got %+v", name, d.Verdict)
 		}
 	}
 }

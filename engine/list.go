@@ -103,7 +103,11 @@ func (s *State) newView(q *Question, list *List, unfiltered bool) (view *View, e
 	}
 	view = &View{Shown: make([]int32, 0, len(asked))}
 	ahead := foresight{state: s, rows: rows}
+	var limit deadline
 	for i, index := range asked {
+		if limit.passed(s, i, len(asked)) {
+			return nil, undecidedRow{tooSlow()}
+		}
 		ahead.reach(q, asked, i)
 		switch decision := s.DecideRow(q, rows[index]); {
 		case decision.Allow:
@@ -157,10 +161,10 @@ func (f *foresight) reach(q *Question, asked []int32, from int) {
 // DecideRow answers whether a row shows in the question's list, without recording it.
 func (s *State) DecideRow(q *Question, row Row) *Decision {
 	object := Object{Action: identity.Read, Kind: row.Kind, Name: row.Name, Vhost: row.Vhost}
-	decision := s.ask(q, q.Route, &object)
+	decision := s.ask(q, q.Route, &object, listed)
 	if decision.Allow && row.Source != "" {
 		object.Kind, object.Name = input.Exchange, row.Source
-		if source := s.ask(q, q.Route, &object); !source.Allow {
+		if source := s.ask(q, q.Route, &object, listed); !source.Allow {
 			return source
 		}
 	}

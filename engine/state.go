@@ -3,6 +3,7 @@ package engine
 import (
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/maypok86/otter/v2"
 
@@ -25,6 +26,7 @@ type State struct {
 	visitors   *memo.Table[*caller]
 	// anonymous is who every request starts as.
 	anonymous *caller
+	patience  time.Duration
 	views     *otter.Cache[viewKey, *View]
 }
 
@@ -37,6 +39,7 @@ func NewState(revision *Revision, directory *identity.Directory) *State {
 		configured: make([]atomic.Pointer[callerPage], len(directory.Principals())/callersPerPage+1),
 		visitors:   memo.New[*caller](1 << 16),
 		views:      newViewCache(),
+		patience:   decisionPatience,
 	}
 	s.anonymous = s.newCaller(identity.Anonymous)
 	return s

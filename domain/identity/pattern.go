@@ -64,7 +64,7 @@ func (p Pattern) Matches(name string) (bool, error) {
 	switch {
 	case p.backtracking == nil:
 		return p.text == matchAll, nil
-	case p.linear != nil && !strings.ContainsFunc(name, func(r rune) bool { return r < ' ' || r > '~' }):
+	case !p.Backtracks(name):
 		return p.linear.MatchString(name), nil
 	}
 	characters := make([]rune, len(name))
@@ -76,6 +76,11 @@ func (p Pattern) Matches(name string) (bool, error) {
 		return false, fmt.Errorf("pattern %q: %w", p.text, err)
 	}
 	return matched, nil
+}
+
+// Backtracks reports whether matching a name could take long enough to fail.
+func (p Pattern) Backtracks(name string) bool {
+	return p.backtracking != nil && (p.linear == nil || strings.ContainsFunc(name, func(r rune) bool { return r < ' ' || r > '~' }))
 }
 
 // String returns the pattern as it was written.

@@ -22,12 +22,6 @@ type Permission struct {
 	Read      Pattern `json:"read"`
 }
 
-// PatternMatches reports whether the principal's pattern for an action matches
-// a name in a vhost. Without an entry for the vhost, nothing does.
-func (p *Principal) PatternMatches(action Action, vhost, name string) (bool, error) {
-	return p.PatternFor(action, vhost).Matches(name)
-}
-
 // PatternFor returns the principal's pattern for an action in a vhost, or the
 // empty one, which matches nothing.
 func (p *Principal) PatternFor(action Action, vhost string) Pattern {

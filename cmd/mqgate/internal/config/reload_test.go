@@ -12,7 +12,7 @@ func wider(whole, cut *Config) string {
 	for _, user := range cut.Directory.Users {
 		if was := whole.Directory.User(user.Name); was.Scoped && !user.Scoped {
 			return "vhosts of " + user.Name
-		} else if must(user.PatternMatches(identity.Read, "payroll", "q")) && !must(was.PatternMatches(identity.Read, "payroll", "q")) {
+		} else if must(user.PatternFor(identity.Read, "payroll").Matches("q")) && !must(was.PatternFor(identity.Read, "payroll").Matches("q")) {
 			return "patterns of " + user.Name
 		}
 	}
