@@ -16,6 +16,9 @@ import (
 // MaxEntries is the most entries that one file may have.
 const MaxEntries = 500_000
 
+// maxMembers bounds the top level, where RabbitMQ writes about twenty.
+const maxMembers = 1000
+
 // Parse reads a definitions file. It fails, with a [*source.Error], only if the
 // content is no such file; a faulty entry carries its own error.
 func Parse(file string, content []byte) (*Document, error) {
@@ -77,7 +80,9 @@ func (p *parser) document() error {
 		if seen[name] {
 			return fmt.Errorf("%q is given twice", name)
 		}
-		seen[name] = true
+		if seen[name] = true; len(seen) > maxMembers {
+			return fmt.Errorf("more than %d names at the top level", maxMembers)
+		}
 		known, err := p.member(name)
 		if err != nil {
 			return err

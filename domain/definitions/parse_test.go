@@ -3,6 +3,7 @@ package definitions_test
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -138,4 +139,14 @@ func FuzzParse(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestUnknownListsAreBoundedLikeEntries(t *testing.T) {
+	text := []byte(`{"queues": []`)
+	for i := range 1000 {
+		text = fmt.Appendf(text, `, "list%d": [1]`, i)
+	}
+	if _, err := definitions.Parse("defs.json", append(text, '}')); err == nil || !strings.Contains(err.Error(), "more than 1000 names") {
+		t.Errorf("got %v", err)
+	}
 }

@@ -3,6 +3,8 @@ package serving
 import (
 	"fmt"
 	"io"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -147,4 +149,36 @@ func TestOversizedAndDeepBodiesAreRefused(t *testing.T) {
 	deep := strings.Repeat("[", 100_000) + strings.Repeat("]", 100_000)
 	gate.Gateway.Bearer(acmeKey).Post(push, `{"items":[{"queue":"jobs","payload":`+deep+`}]}`).Expect(400)
 	root(gate).Post("/api/definitions", `{"queues":`+deep+`}`).Expect(400)
+}
+
+func TestEachBodyLimitTakesItsLastByteAndNoMore(t *testing.T) {
+	t.Parallel()
+	_, tenants := gateway(t)
+	gate := testgate.Start(t, management+"api = 'extended'\n"+users+tenants)
+	for _, test := range []struct {
+		client                    testgate.Client
+		login, method, path, body string
+		limit, status             int
+	}{
+		{gate.Gateway, "Bearer " + acmeKey, "POST", push, pushBody, 16 << 20, 201},
+		{gate.Management, testgate.Basic("root", "root-password"), "POST", "/api/definitions", `{"vhosts":[{"name":"v"}]}`, 32 << 20, 204},
+		{gate.Management, testgate.Basic("bob", "bob-password"), "PUT", "/api/queues/v/q", `{"durable":true}`, 256 << 10, 201},
+	} {
+		head := fmt.Sprintf("%s %s HTTP/1.1\r\nHost: gate\r\nAuthorization: %s\r\nContent-Type: application/json\r\n", test.method, test.path, test.login)
+		full := test.body + strings.Repeat(" ", test.limit-len(test.body))
+		test.client.Dial().Send(fmt.Sprintf("%sContent-Length: %d\r\n\r\n%s", head, test.limit, full)).Reply().Expect(test.status)
+		test.client.Dial().Send(fmt.Sprintf("%sContent-Length: %d\r\n\r\n{", head, test.limit+1)).Reply().Expect(413)
+		test.client.Dial().Send(fmt.Sprintf("%sTransfer-Encoding: chunked\r\n\r\n%x\r\n%s ", head, 2*test.limit, full)).Reply().Expect(413)
+	}
+}
+
+func TestAReplyThatMustBeReadWholeIsBounded(t *testing.T) {
+	t.Parallel()
+	wordy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, `{"queues":[`+strings.Repeat(" ", 64<<20)+`]}`)
+	}))
+	defer wordy.Close()
+	broker, tenants := gateway(t)
+	gate := testgate.Start(t, strings.Replace(tenants, broker.URL, wordy.URL, 1))
+	gate.Gateway.Bearer(acmeKey).Get("/api/v1/resources/queues").Expect(502)
 }

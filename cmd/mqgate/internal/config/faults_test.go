@@ -1,6 +1,8 @@
 package config
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -135,5 +137,16 @@ func TestWhatIsNoConflict(t *testing.T) {
 		if _, err := loadText(text, nil); err != nil {
 			t.Errorf("%s\n%v", text, err)
 		}
+	}
+}
+
+func TestAHugeFileIsRefused(t *testing.T) {
+	file := must(os.Create(filepath.Join(t.TempDir(), "mqgate.toml")))
+	defer file.Close()
+	if err := file.Truncate(maxFileBytes + 1); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Load(file.Name()); err == nil || !strings.Contains(err.Error(), "larger than 256 MiB") {
+		t.Errorf("got %v", err)
 	}
 }

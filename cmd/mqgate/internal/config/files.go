@@ -39,9 +39,13 @@ func readFile(path string) ([]byte, error) {
 		return nil, withoutPath(err)
 	}
 	defer handle.Close()
-	content, err := io.ReadAll(io.LimitReader(handle, maxFileBytes+1))
+	tooLarge := fmt.Errorf("the file is larger than %d MiB", maxFileBytes>>20)
+	if info, err := handle.Stat(); err == nil && info.Size() > maxFileBytes {
+		return nil, tooLarge
+	}
+	content, err := io.ReadAll(io.LimitReader(handle, maxFileBytes+1)) // A pipe tells no size.
 	if len(content) > maxFileBytes {
-		return nil, fmt.Errorf("the file is larger than %d MiB", maxFileBytes>>20)
+		return nil, tooLarge
 	}
 	return content, withoutPath(err)
 }
