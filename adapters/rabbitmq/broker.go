@@ -73,7 +73,7 @@ func (b *Broker) reportVhosts(err error) {
 
 func (b *Broker) reportLists(err error) {
 	if err != nil {
-		b.client.options.Log.Error("cannot read RabbitMQ's lists; requests that need them get 503", "error", err)
+		b.client.options.Log.Error("cannot read RabbitMQ's lists; the management API answers 503 until it can", "error", err)
 	}
 }
 
@@ -82,7 +82,7 @@ func (b *Broker) reportLists(err error) {
 func (b *Broker) Snapshot(depth topology.Depth) (*topology.Snapshot, error) {
 	now := time.Now()
 	vhosts := b.vhosts.fresh(topology.Vhosts, now)
-	if vhosts == nil {
+	if vhosts == nil || b.lists.failing.Load() {
 		return nil, topology.ErrNotReady
 	}
 	b.want(depth, now)

@@ -138,6 +138,9 @@ func TestListThatFailsIsNotReadyAndNotHammered(t *testing.T) {
 			t.Fatal("got a snapshot")
 		}
 	}
+	if _, err := b.Snapshot(topology.Vhosts); err == nil {
+		t.Error("the broker counts as ready for other requests")
+	}
 	if c.count("queues") > periodsSince(start) {
 		t.Errorf("the broker was asked %d times", c.count("queues"))
 	}

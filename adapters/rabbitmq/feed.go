@@ -29,6 +29,8 @@ type feed struct {
 	// maxAge is how old a reading may be by the time that the next has come.
 	maxAge  time.Duration
 	current atomic.Pointer[reading]
+	// failing lasts from a reading that failed to one that did not.
+	failing atomic.Bool
 
 	// turn lets one reading run at a time, and guards last.
 	turn chan struct{}
@@ -135,6 +137,7 @@ func (f *feed) replace(ctx context.Context, start time.Time) error {
 
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	f.failing.Store(err != nil)
 	if err != nil || snapshot == nil {
 		f.current.Store(nil)
 		return err
