@@ -70,7 +70,7 @@ func TestVerifyFindsAnyTamperingAndNamesItsPlace(t *testing.T) {
 		var at int
 		var heads []Head
 		editSegment(t, dir, id, func(lines [][]byte) [][]byte {
-			last := len(lines) - 1
+			last, before := len(lines)-1, bytes.Join(lines, nil)
 			at = rapid.IntRange(0, last).Draw(t, "line")
 			column := rapid.IntRange(0, len(lines[at])-1).Draw(t, "column")
 			// Only a head from elsewhere shows that the log's own tail is gone.
@@ -93,7 +93,10 @@ func TestVerifyFindsAnyTamperingAndNamesItsPlace(t *testing.T) {
 				lines = append(lines[:at], lines[at][:column])
 			}
 			if forged {
-				return rechain(id, lines)
+				lines = rechain(id, lines)
+			}
+			if bytes.Equal(bytes.Join(lines, nil), before) {
+				t.Skip("two records that differ only in their ids changed places")
 			}
 			return lines
 		})
