@@ -153,7 +153,7 @@ func TestFailedCommitChangesNothing(t *testing.T) {
 		t.Errorf("got %v and a new snapshot: %t; want an error and the old one", err, snapshot(broker) != before)
 	}
 	_ = db.Close()
-	if broker.Aliveness(t.Context(), "/") == nil || broker.Health(t.Context(), topology.Alarms) == nil {
+	if broker.Aliveness(t.Context(), "/") == nil || broker.Health(t.Context(), "alarms") == nil {
 		t.Error("a broker without its database counts as healthy")
 	}
 }

@@ -82,14 +82,8 @@ type Conditions struct {
 // HealthCheck names one of RabbitMQ's health checks, as in its path.
 type HealthCheck string
 
-// The checks that every broker answers.
-const (
-	Alarms              HealthCheck = "alarms"
-	LocalAlarms         HealthCheck = "local-alarms"
-	VirtualHosts        HealthCheck = "virtual-hosts"
-	IsInService         HealthCheck = "is-in-service"
-	ReadyToServeClients HealthCheck = "ready-to-serve-clients"
-)
+// VirtualHosts is the check that every vhost runs.
+const VirtualHosts HealthCheck = "virtual-hosts"
 
 // ErrNotReady means that the broker's topology is not known at present.
 var ErrNotReady = errors.New("broker not ready")

@@ -77,4 +77,5 @@ func TestMutualTLS(t *testing.T) {
 		t.Error("want a reload that still asks for client certificates")
 	}
 	gate.AwaitLog("only after a restart")
+	gate.AwaitLog("[tls]")
 }

@@ -139,7 +139,7 @@ func BenchmarkReply(b *testing.B) {
 	}{
 		{"push of one", pushed(1), scan.Pushed, 1},
 		{"push of 100", pushed(100), scan.Pushed, 100},
-		{"pop of one", popped, scan.Popped, 1},
+		{"pop of one", popped, countWhole, 1},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			reply := []byte(c.reply)

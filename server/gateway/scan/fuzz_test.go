@@ -179,7 +179,7 @@ func FuzzReply(f *testing.F) {
 		f.Add([]byte(c.reply), 1)
 	}
 	f.Fuzz(func(t *testing.T, reply []byte, chunk int) {
-		if whole, streamed := scan.Popped(reply), countInChunks(reply, max(chunk, 1)); whole != streamed {
+		if whole, streamed := countWhole(reply), countInChunks(reply, max(chunk, 1)); whole != streamed {
 			t.Fatalf("counted %d at once and %d in chunks", whole, streamed)
 		}
 		if most := strings.Count(string(reply), `"`); max(scan.Pushed(reply), scan.Transacted(reply), scan.Retried(reply), scan.Cycled(reply, nil)) > most {
@@ -201,4 +201,10 @@ func wantOnlyVisible(t *testing.T, list []byte, key string) {
 	if !ok || slices.ContainsFunc(rows, func(row object) bool { return !visible([]byte(row.text(key, "secret"))) }) {
 		t.Fatalf("filtered to %q", list)
 	}
+}
+
+func countWhole(reply []byte) int {
+	var counter scan.PopCounter
+	_, _ = counter.Write(reply)
+	return counter.Messages()
 }

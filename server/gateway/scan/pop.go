@@ -2,13 +2,6 @@ package scan
 
 const messagesKey = "messages"
 
-// Popped counts the messages in the whole body of a pop's reply.
-func Popped(reply []byte) int {
-	var counter PopCounter
-	counter.feed(reply)
-	return counter.Messages()
-}
-
 // PopCounter counts the messages of a pop's reply as it streams by, in chunks
 // cut anywhere and in constant memory. The zero value is ready.
 type PopCounter struct {

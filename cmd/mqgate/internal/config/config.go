@@ -14,17 +14,17 @@ import (
 type Config struct {
 	// Path is the main file, as the caller named it.
 	Path    string
-	DataDir string
+	DataDir string `key:"data_dir"`
 	// PolicyDir is "" for the built-in policy.
 	PolicyDir string
 	// ShadowPolicyDir is "" when no candidate runs beside the live policy.
 	ShadowPolicyDir string
 	Grants          bool
-	BehindTLSProxy  bool
-	TrustedProxies  []netip.Prefix
-	ShutdownTimeout time.Duration
+	BehindTLSProxy  bool           `key:"behind_tls_proxy"`
+	TrustedProxies  []netip.Prefix `key:"trusted_proxies"`
+	ShutdownTimeout time.Duration  `key:"shutdown_timeout"`
 	// ShutdownDelay is how long /readyz fails before the listeners close.
-	ShutdownDelay time.Duration
+	ShutdownDelay time.Duration `key:"shutdown_delay"`
 
 	Log        Log
 	Limits     Limits

@@ -1,11 +1,13 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"reflect"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -200,7 +202,8 @@ func needingRestart(started, now *config.Config) []string {
 	var changed []string
 	for i := range before.NumField() {
 		if !reflect.DeepEqual(before.Field(i).Interface(), after.Field(i).Interface()) {
-			changed = append(changed, before.Type().Field(i).Name)
+			field := before.Type().Field(i)
+			changed = append(changed, cmp.Or(field.Tag.Get("key"), "["+strings.ToLower(field.Name)+"]"))
 		}
 	}
 	return changed
