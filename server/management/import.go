@@ -33,6 +33,8 @@ type upload struct {
 	// asked gives the place of each distinct object in the question.
 	asked map[engine.Object]int
 	needs []need
+	// presumed are the exchanges that are no topics on the document's word alone.
+	presumed map[exchangeName]bool
 }
 
 // need ties an entry, by its error, to an object that the policy must allow.
@@ -58,7 +60,7 @@ func (h *handler) readImport() error {
 	if h.call.Vhost != "" {
 		keepToVhost(document.Vhosts, h.call.Vhost)
 	}
-	h.upload = &upload{document: document, asked: map[engine.Object]int{}}
+	h.upload = &upload{document: document, asked: map[engine.Object]int{}, presumed: map[exchangeName]bool{}}
 	describe(h, document.Vhosts, func(v *topology.Vhost) (string, []engine.Object) { return v.Name, []engine.Object{{}} })
 	describe(h, document.Permissions, func(p *definitions.Permission) (string, []engine.Object) { return p.Vhost, []engine.Object{{}} })
 	describe(h, document.Exchanges, func(e *topology.Exchange) (string, []engine.Object) {
@@ -83,11 +85,12 @@ func (h *handler) readImport() error {
 }
 
 // topicsOf tells whether an exchange may be of the type topic once a document's are declared.
+// It notes where it has only the document's word against that.
 func (h *handler) topicsOf(document *definitions.Document) func(vhost, name string) bool {
-	declared := map[[2]string]bool{}
+	declared := map[exchangeName]bool{}
 	for i := range document.Exchanges {
 		if e := &document.Exchanges[i]; e.Err == nil {
-			key := [2]string{e.Value.Vhost, e.Value.Name}
+			key := exchangeName{e.Value.Vhost, e.Value.Name}
 			declared[key] = declared[key] || e.Value.Type == topicType
 		}
 	}
@@ -95,8 +98,11 @@ func (h *handler) topicsOf(document *definitions.Document) func(vhost, name stri
 		if existing := h.snapshot.Exchange(vhost, name); existing != nil {
 			return existing.Type == topicType
 		}
-		topic, known := declared[[2]string{vhost, name}]
-		return topic || !known
+		if topic, known := declared[exchangeName{vhost, name}]; topic || !known {
+			return true
+		}
+		h.upload.presumed[exchangeName{vhost, name}] = true
+		return false
 	}
 }
 
@@ -170,7 +176,11 @@ func (h *handler) runImport() {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), importTimeout)
 	defer cancel()
-	report, err := definitions.Import(ctx, h.upload.document, h.surface.options.Broker, h.call.State.Directory)
+	broker := h.surface.options.Broker
+	if len(h.upload.presumed) > 0 && h.call.State.Revision.ReadsRoutingKey(input.Management) {
+		broker = sourcesFirst{broker, h.upload.presumed}
+	}
+	report, err := definitions.Import(ctx, h.upload.document, broker, h.call.State.Directory)
 	if err != nil {
 		h.brokerFailed(err)
 		return

@@ -77,14 +77,17 @@ func (h *handler) readBinding() (err error) {
 }
 
 // askTopic gives the policy the routing key of a binding from a topic exchange,
-// as RabbitMQ does on the wire. It may have an exchange that the snapshot lacks yet.
+// as RabbitMQ does on the wire.
 func (h *handler) askTopic(routingKey string) {
-	if source := h.snapshot.Exchange(h.call.Vhost, h.exchangeParam("source")); source == nil || source.Type == topicType {
+	if mayBeTopic(h.snapshot.Exchange(h.call.Vhost, h.exchangeParam("source"))) {
 		h.call.RoutingKey = routingKey
 	}
 }
 
 const topicType = "topic"
+
+// mayBeTopic takes nil for a topic: the broker may have an exchange that the snapshot lacks yet.
+func mayBeTopic(source *topology.Exchange) bool { return source == nil || source.Type == topicType }
 
 // overflow describes what a dead-letter or alternate exchange does: it takes
 // messages from the declared object, and is published to.
