@@ -87,12 +87,12 @@ func DescribePath(q *engine.Question, path string, segments []string) ([]string,
 			}
 			segments = append(segments, segment)
 		}
-		q.Vhost = param(q.Route, segments, "vhost")
+		q.Vhost = Param(q.Route, segments, "vhost")
 	}
 	for _, rule := range q.Route.Objects {
 		switch rule.From {
 		case engine.FromPath:
-			q.Objects = append(q.Objects, engine.Object{Action: rule.Action, Kind: rule.Kind, Name: param(q.Route, segments, rule.Param)})
+			q.Objects = append(q.Objects, engine.Object{Action: rule.Action, Kind: rule.Kind, Name: Param(q.Route, segments, rule.Param)})
 		case engine.FromEvery:
 			q.Objects = append(q.Objects, engine.Object{Action: rule.Action, Kind: rule.Kind, Every: true})
 		default: // The handler's Describe adds these.
@@ -102,9 +102,10 @@ func DescribePath(q *engine.Question, path string, segments []string) ([]string,
 }
 
 // Param returns a decoded parameter of the path, or "" if the route has none of that name.
-func (c *Call) Param(name string) string { return param(c.Route, c.segments, name) }
+func (c *Call) Param(name string) string { return Param(c.Route, c.segments, name) }
 
-func param(route *engine.Route, segments []string, name string) string {
+// Param picks a parameter from the segments that [DescribePath] returned, or is "".
+func Param(route *engine.Route, segments []string, name string) string {
 	i := slices.IndexFunc(route.Segments(), func(pattern string) bool {
 		return len(pattern) == len(name)+2 && pattern[0] == '{' && pattern[1:len(pattern)-1] == name
 	})

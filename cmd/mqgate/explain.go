@@ -119,7 +119,7 @@ func (c *explainCommand) explainRequest(ctx context.Context, call *invocation, s
 	}
 	// Finding the objects can take long, so the first answer tells whether they count.
 	e, err := policy.Explain(request, &analysis.Known{})
-	if err != nil || !e.Allow {
+	if err != nil || !e.Allow && e.Input.RoutingKey == request.RoutingKey { // A path's key depends on its exchange.
 		return e, err
 	}
 	var named *audit.Filter

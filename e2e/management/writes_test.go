@@ -142,8 +142,16 @@ func TestRuleOnTheRoutingKeyBindsImportsAndDeletions(t *testing.T) {
 	g := startFilled(t, setup{users: alice})
 	root := g.as("root")
 	root.Do("POST", "/api/bindings/test/e/amq.topic/q/scratch", `{"routing_key":"old.#"}`).Expect(201)
+	root.Do("POST", "/api/bindings/test/e/amq.direct/q/scratch", `{"routing_key":"old.#"}`).Expect(201)
 	g.save("custom.rego", "package mqgate.custom\n\ndeny contains \"too wide\" if endswith(input.routing_key, \"#\")\n")
-	root.Do("DELETE", "/api/bindings/test/e/amq.topic/q/scratch/old.%2523", "").Expect(401, accessRefused)
+	for source, status := range map[string]int{"amq.topic": 401, "amq.direct": 204} {
+		target := "/api/bindings/test/e/" + source + "/q/scratch/old.%2523"
+		told := g.Run("explain", "--as", "user:root", "DELETE", target)
+		if refused := status == 401; strings.Contains(told.Stdout, "too wide") != refused || (told.Code == 0) == refused {
+			t.Errorf("the listener answers %d for %s, and explain %+v", status, source, told)
+		}
+		root.Do("DELETE", target, "").Expect(status)
+	}
 
 	binding := func(source, key string) string {
 		return fmt.Sprintf(`{"source":%q,"destination":"scratch","destination_type":"queue","routing_key":%q}`, source, key)

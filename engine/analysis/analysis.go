@@ -27,6 +27,9 @@ type Router interface {
 	Name(q *engine.Question, surface input.Surface, query string) error
 	// DescribeQuery adds the objects of a raw query. Its error is an [engine.Rejection].
 	DescribeQuery(q *engine.Question, query string) error
+	// PathKey returns the routing key in the path of the question named last. It is
+	// presumed if it counts only from a topic exchange, and catalog cannot tell.
+	PathKey(q *engine.Question, catalog func(of string) *engine.Catalog) (key string, presumed bool)
 	// Rules returns a route's object rules, with those that its handler adds.
 	Rules(*engine.Route) []engine.ObjectRule
 	// BodyEffects are those of a request whose body names an object.

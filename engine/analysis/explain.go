@@ -112,7 +112,11 @@ func (p *Policy) route(surface input.Surface, principal *identity.Principal, que
 // describe adds the objects that stand for a request's body, or its lists.
 func (p *Policy) describe(request Request, known *Known) (notes []string, err error) {
 	q, rules := &p.q, p.router.Rules(p.q.Route)
-	q.Effects, q.RoutingKey = request.Effects, request.RoutingKey
+	key, presumed := p.router.PathKey(q, known.catalog)
+	q.Effects, q.RoutingKey = request.Effects, cmp.Or(key, request.RoutingKey)
+	if presumed && p.Revision.ReadsRoutingKey(q.Route.Surface) {
+		notes = append(notes, "The source is taken for a topic exchange. From any other, rules see no routing key.")
+	}
 	takesBody := slices.ContainsFunc(rules, func(rule engine.ObjectRule) bool { return rule.From == engine.FromBody })
 	var rows []engine.Row
 	for _, text := range request.Objects {
@@ -154,7 +158,7 @@ func (p *Policy) askLists(rows []engine.Row, known *Known) {
 		}
 	}
 	if rows == nil {
-		p.router.AskLists(q, func(of string) *engine.Catalog { return known.Catalogs[of] })
+		p.router.AskLists(q, known.catalog)
 		return
 	}
 	const of = "rows"

@@ -32,6 +32,8 @@ type Known struct {
 	CutAt time.Time
 }
 
+func (k *Known) catalog(of string) *engine.Catalog { return k.Catalogs[of] }
+
 func (k *Known) add(place Place, name string) (added bool) {
 	if k.Named[place][name] {
 		return false

@@ -104,6 +104,13 @@ func (*router) DescribeQuery(q *engine.Question, query string) error {
 	return gateway.DescribeQuery(q, query)
 }
 
+func (r *router) PathKey(q *engine.Question, catalog func(of string) *engine.Catalog) (key string, presumed bool) {
+	if q.Route.Surface != input.Management {
+		return "", false
+	}
+	return management.PathKey(q, func(name string) string { return server.Param(q.Route, r.segments, name) }, catalog)
+}
+
 // wireRules are the objects that RabbitMQ asks about, by the class of its question.
 var wireRules = map[input.Class][]engine.ObjectRule{
 	"resource": slices.Concat(inBody(input.Queue, identity.Actions...), inBody(input.Exchange, identity.Actions...)),

@@ -71,10 +71,10 @@ func (h *handler) binding() {
 	}
 }
 
-// namedKeys returns the routing key and the properties key that the path names.
+// namedKeys returns the routing key and the properties key that a path names.
 // As in RabbitMQ, they may come with their own escapes or without them.
-func (h *handler) namedKeys() (routingKey, propertiesKey string) {
-	escaped, hash, hashed := strings.Cut(h.param("props"), "~")
+func namedKeys(props string) (routingKey, propertiesKey string) {
+	escaped, hash, hashed := strings.Cut(props, "~")
 	routingKey, err := url.QueryUnescape(escaped)
 	if err != nil {
 		return "", "" // No binding has that properties key.
@@ -86,14 +86,14 @@ func (h *handler) namedKeys() (routingKey, propertiesKey string) {
 }
 
 func (h *handler) askUnbind() error {
-	routingKey, _ := h.namedKeys()
+	routingKey, _ := namedKeys(h.param("props"))
 	h.askTopic(routingKey)
 	return nil
 }
 
 // namedBinding returns the binding with the path's properties key, or nil.
 func (h *handler) namedBinding() *topology.Binding {
-	routingKey, wanted := h.namedKeys()
+	routingKey, wanted := namedKeys(h.param("props"))
 	for _, binding := range h.snapshot.BindingsBetween(new(h.ends())) {
 		if binding.RoutingKey == routingKey && binding.PropertiesKey() == wanted {
 			return binding

@@ -14,12 +14,22 @@ import (
 // What follows tells the policy tools how a request would be described and
 // answered, where there is no broker to ask.
 
+// nonTopics is the catalog of the exchanges whose bindings tell the policy no routing key.
+const nonTopics = "non-topic exchanges"
+
 // Catalogs returns a topology's lists down to a depth, by what their rows are.
 func Catalogs(snapshot *topology.Snapshot, depth topology.Depth) map[string]*engine.Catalog {
 	l := newLists(false)
 	catalogs := map[string]*engine.Catalog{l.vhosts.of: l.vhosts.catalog(snapshot.Vhosts, nil)}
 	if depth >= topology.Exchanges {
 		catalogs[l.exchanges.of] = l.exchanges.catalog(snapshot.Exchanges, nil)
+		var rows []engine.Row
+		for _, exchange := range snapshot.Exchanges {
+			if !mayBeTopic(exchange) {
+				rows = append(rows, l.exchanges.names(exchange))
+			}
+		}
+		catalogs[nonTopics] = engine.NewCatalog(map[string][]engine.Row{nonTopics: rows})
 	}
 	if depth >= topology.Queues {
 		catalogs[l.queues.of] = l.queues.catalog(snapshot.Queues, nil)
@@ -28,6 +38,20 @@ func Catalogs(snapshot *topology.Snapshot, depth topology.Depth) map[string]*eng
 		catalogs[l.bindings.of] = l.bindings.catalog(snapshot.Bindings, nil)
 	}
 	return catalogs
+}
+
+// PathKey returns the routing key that a named question has from its path's
+// parameters. It is presumed if catalog has no types of exchanges.
+func PathKey(q *engine.Question, param func(name string) string, catalog func(of string) *engine.Catalog) (key string, presumed bool) {
+	if q.Route.Endpoint != "unbind" {
+		return "", false
+	}
+	others := catalog(nonTopics)
+	if others != nil && slices.Contains(others.Rows(nonTopics), engine.Row{Vhost: q.Vhost, Kind: input.Exchange, Name: param("source")}) {
+		return "", false
+	}
+	key, _ = namedKeys(param("props"))
+	return key, key != "" && others == nil
 }
 
 var listsOf = map[string][]string{
