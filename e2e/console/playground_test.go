@@ -46,6 +46,21 @@ func TestThePlaygroundTakesOverTheObjectsOfAQueryOrABody(t *testing.T) {
 	}
 }
 
+func TestThePlaygroundTakesOverTheRoutingKeyOfAnImport(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.Write("policies/keys.rego", "package mqgate.custom\n\ndeny contains \"the key is too wide\" if input.routing_key == \"#\"\n")
+	if !s.Reload() {
+		t.Fatal(s.Log())
+	}
+	reply := s.Management.Basic("root", "root-password").Post("/api/definitions",
+		`{"bindings":[{"vhost":"prod","source":"amq.topic","destination":"orders","destination_type":"queue","routing_key":"#"}]}`).Expect(http.StatusBadRequest)
+	played := s.open("/console/playground?from="+idOf(reply)).shows(ok, "the key is too wide")
+	if key := played.find(`name="routing_key"[^>]* value="([^"]*)"`); key != "#" {
+		t.Errorf("got the routing key %q", key)
+	}
+}
+
 func TestAFaultyDraftIsToldItsLineAndKept(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)

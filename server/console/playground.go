@@ -61,7 +61,7 @@ func (c *console) playground(ctx context.Context, r *request) (*view, error) {
 	r.form.Del("grants")
 	page, v, err := newPlayground(r)
 	if err == nil && r.field("target") != "" {
-		_, err = c.askLive(r, page)
+		_, err = c.askLive(ctx, r, page)
 	}
 	return v, err
 }
@@ -89,7 +89,8 @@ func (c *console) playRecord(ctx context.Context, r *request, from string) (*vie
 func formOf(record *audit.Record, state *engine.State) url.Values {
 	caller, route := &record.Caller.Value, &record.Route.Value
 	form := url.Values{
-		"as": {caller.Name()}, "method": {record.Method}, "target": {record.Path}, "surface": {string(route.Surface)}, "routing_key": {record.RoutingKey},
+		"as": {caller.Name()}, "method": {record.Method}, "target": {record.Path}, "surface": {string(route.Surface)},
+		"routing_key": {record.Input().RoutingKey},
 	}
 	if record.ClientIP.IsValid() {
 		form.Set("ip", record.ClientIP.String())
@@ -161,7 +162,7 @@ func (p *playgroundPage) suggest(state *engine.State) {
 }
 
 // askLive explains the form's request under the live policy.
-func (c *console) askLive(r *request, page *playgroundPage) (*draft.Question, error) {
+func (c *console) askLive(ctx context.Context, r *request, page *playgroundPage) (*draft.Question, error) {
 	question, err := requestOf(r)
 	if err != nil {
 		return nil, badInput(err, "")
@@ -170,13 +171,33 @@ func (c *console) askLive(r *request, page *playgroundPage) (*draft.Question, er
 	if err != nil {
 		return nil, err
 	}
-	catalogs := c.Catalogs(topology.Whole)
-	explanation, err := policy.Explain(question, &analysis.Known{Catalogs: catalogs, Current: catalogs != nil})
+	// The broker's lists cost it much, so the first answer tells whether they count.
+	var catalogs map[string]*engine.Catalog
+	explanation, err := policy.Explain(question, &analysis.Known{})
+	if err == nil && explanation.Surface == input.Management {
+		if catalogs, err = c.wholeTopology(ctx); err != nil {
+			return nil, err
+		}
+		explanation, err = policy.Explain(question, &analysis.Known{Catalogs: catalogs, Current: catalogs != nil})
+	}
 	if err != nil {
 		return nil, badInput(err, "")
 	}
 	page.Live = newAnswer(explanation, r.State.Revision.Files(), r.State.Revision.ID())
 	return draft.NewQuestion(question, catalogs), nil
+}
+
+// wholeTopology waits for the broker's lists until ctx ends. Others share the
+// reading, so it goes on to the broker's own time limit.
+func (c *console) wholeTopology(ctx context.Context) (map[string]*engine.Catalog, error) {
+	read := make(chan map[string]*engine.Catalog, 1)
+	go func() { read <- c.Catalogs(topology.Whole) }()
+	select {
+	case catalogs := <-read:
+		return catalogs, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }
 
 func requestOf(r *request) (analysis.Request, error) {

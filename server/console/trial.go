@@ -54,7 +54,7 @@ func (c *console) try(ctx context.Context, r *request) (*view, error) {
 	}
 	job := draft.Job{AuditDir: c.AuditDir, Listeners: c.Listeners, Live: r.State.Basis(), Through: r.Ruling.ID}
 	if r.field("target") != "" {
-		if job.Question, err = c.askLive(r, page); err != nil {
+		if job.Question, err = c.askLive(ctx, r, page); err != nil {
 			return v, err
 		}
 	}
