@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/mqgate/mqgate/domain/identity"
 	"github.com/mqgate/mqgate/engine/audit"
 	"github.com/mqgate/mqgate/engine/input"
@@ -154,17 +156,20 @@ func (s *State) ask(q *Question, route *Route, object *Object, as role) *Decisio
 // nothing, or one queue's name could cost another user the whole list.
 func (s *State) matchPattern(principal *identity.Principal, facts *rules.Facts, as role) bool {
 	pattern, resource := principal.PatternFor(facts.Action, facts.Vhost), &facts.Resource
+	var hiddenAnyway bool
 	if as == listed && pattern.Backtracks(resource.Name) {
 		without := s.Revision.rules.Decide(facts)
 		resource.Permitted = true
 		with := s.Revision.rules.Decide(facts)
-		if !without.TimedOut && with.Allow == without.Allow && with.SubjectsKey == without.SubjectsKey {
+		alike := !without.TimedOut && with.Allow == without.Allow && with.SubjectsKey == without.SubjectsKey
+		if alike && slices.Equal(with.Reasons, without.Reasons) {
 			return true
 		}
+		hiddenAnyway = alike && !with.Allow
 	}
 	var err error
 	resource.Permitted, err = pattern.Matches(resource.Name)
-	return err == nil
+	return err == nil || hiddenAnyway
 }
 
 func (s *State) askGrants(q *Question, verdict *rules.Verdict, object *Object) *Decision {

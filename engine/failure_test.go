@@ -85,6 +85,20 @@ func TestAPatternThatGivesUpCostsAListOnlyIfItsRowsDependOnIt(t *testing.T) {
 	}
 }
 
+func TestARowThatIsHiddenAnywayKeepsThePatternsReason(t *testing.T) {
+	stuck := user("stuck", "management")
+	stuck.Permissions[0].Read = must(identity.ParsePattern(`^(?=a)(a|aa)+$`))
+	state := newState(t, custom(`deny contains "unmatched" if input.resource.permitted == false
+deny contains "closed" if endswith(input.resource.name, "b")`))
+	row := engine.Row{Vhost: "prod", Kind: input.Queue, Name: "b"}
+	if d := state.DecideRow(listOf(state, &stuck.Principal), row); !slices.Equal(d.Reasons, []string{"closed", "unmatched"}) {
+		t.Errorf("got %+v, want both reasons", d.Verdict)
+	}
+	if q := listOf(state, &stuck.Principal, "aa", strings.Repeat("a", 200)+"b"); !state.Decide(q).Allow || !slices.Equal(q.Lists[0].View.Shown, []int32{0}) {
+		t.Errorf("got %+v, want the first row, though the second's match gives up", q.Lists[0].View)
+	}
+}
+
 func TestManyObjectsHaveADeadlineTogether(t *testing.T) {
 	state := newState(t, custom(payrollRule))
 	names := make([]string, 100)
