@@ -18,6 +18,8 @@ type managementFigures struct {
 	// bareQueue is the hardest case for one queue: RabbitMQ leaves out its
 	// statistics, and mqgate is reading all queues meanwhile.
 	bareQueue []float64
+	// quietList is the first list when none has been asked for lately, for which mqgate reads the broker.
+	quietList float64
 }
 
 // besideRabbitMQ measures the broker first and alone, since mqgate's polling would slow it.
@@ -81,6 +83,9 @@ func (s *session) measureManagement(address string, t *topology, l login) (figur
 	for range s.Rounds {
 		figures.queue = append(figures.queue, run(16, t.oneQueue(l, "")).PerSecond())
 	}
+	if err == nil {
+		figures.quietList, err = sendOnce(address, t.list(l))
+	}
 	run(1, t.list(l))
 	for range s.Rounds {
 		figures.list = append(figures.list, micros(run(1, t.list(l)).Median)/1000)
@@ -128,6 +133,10 @@ func (s *session) raceReads(t *topology, p policy, broker *testrabbit.Broker, th
 	s.timesFaster("list of 10,000 queues, "+p.name, theirs.list, ours.list, 100)
 	s.timesFaster("first list of a topology, "+p.name, theirs.list, changed, 10)
 	s.timesFaster("first list of a revision, "+p.name, theirs.list, cold, 10)
+	s.report.Add(report.Row{
+		Name: "first list after a quiet minute, " + p.name, Rounds: []float64{theirs.quietList / ours.quietList},
+		Detail: fmt.Sprintf("mqgate %.0f ms | RabbitMQ %.0f ms", ours.quietList, theirs.quietList),
+	})
 	s.timesTheRate("one queue, "+p.name, theirs.queue, ours.queue)
 	s.timesTheRate("one queue, hardest case, "+p.name, theirs.bareQueue, ours.bareQueue)
 	s.timesTheRate("overview, "+p.name, theirs.overview, ours.overview)

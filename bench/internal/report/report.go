@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-// Target is the bound that a figure should keep.
+// Target is the bound that a figure should keep. The zero Target is none.
 type Target struct {
 	bound  float64
 	atMost bool
@@ -48,9 +48,13 @@ func (r *Report) Add(row Row) {
 	if row.Target.atMost {
 		sign = "<="
 	}
-	if figure == row.Target.bound || figure < row.Target.bound == row.Target.atMost {
+	goal := fmt.Sprintf("%s %-5g", sign, row.Target.bound)
+	switch {
+	case row.Target == Target{}:
+		goal, verdict = "", ""
+	case figure == row.Target.bound || figure < row.Target.bound == row.Target.atMost:
 		r.met++
-	} else {
+	default:
 		r.missed, verdict = r.missed+1, "MISSED"
 	}
 	if row.Unit == "" {
@@ -60,7 +64,7 @@ func (r *Report) Add(row Row) {
 	if len(row.Rounds) > 1 {
 		spread = fmt.Sprintf("(%.2f to %.2f)", slices.Min(row.Rounds), slices.Max(row.Rounds))
 	}
-	fmt.Fprintf(r.Out, "  %-44s %7.2f%-4s %-20s %s %-5g %-6s  %s\n", row.Name, figure, row.Unit, spread, sign, row.Target.bound, verdict, row.Detail)
+	fmt.Fprintf(r.Out, "  %-44s %7.2f%-4s %-20s %-8s %-6s  %s\n", row.Name, figure, row.Unit, spread, goal, verdict, row.Detail)
 }
 
 // Close prints how many targets were met.
