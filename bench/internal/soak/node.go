@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/mqgate/mqgate/bench/internal/rig"
 	"github.com/mqgate/mqgate/engine"
@@ -83,7 +84,8 @@ func startNode(r *rig.Rig) (*node, error) {
 	}
 	n := &node{
 		management: rig.FreeAddress(), gateway: rig.FreeAddress(), admin: rig.FreeAddress(), program: r.Mqgate,
-		client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 8}},
+		// An idle connection goes before the node's idle_timeout, or a request could race with its closing.
+		client: &http.Client{Timeout: time.Minute, Transport: &http.Transport{MaxIdleConnsPerHost: 8, IdleConnTimeout: 2 * time.Second}},
 	}
 	if n.broker, err = standin.Start("127.0.0.1:0"); err != nil {
 		return nil, err
