@@ -9,19 +9,24 @@ export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/golangci-cache
 
 FUZZTIME ?= 10s
 
+# Go optimises mqgate by this profile. A build without it shares nothing with
+# one that has it, so the demo uses it too, and no test does.
+PROFILE = cmd/mqgate/default.pgo
+test test-race test-real lint fuzz: export GOFLAGS += -pgo=off
+
 # The packages whose goroutines share state.
 RACE_PACKAGES = ./engine ./engine/audit ./engine/internal/... ./server/... ./adapters/... ./e2e/serving/...
 
 # The packages that have tests with the tag `real`.
 REAL_PACKAGES = $(shell grep -rlE --include='*_test.go' '^//go:build (.* )?real\b' . | xargs -n1 dirname | sort -u)
 
-.PHONY: build run test test-race test-real lint fuzz bench
+.PHONY: build run test test-race test-real lint fuzz bench profile
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/mqgate ./cmd/mqgate
 
 run: build
-	CGO_ENABLED=0 go build -trimpath -o bin/demo ./internal/demo
+	CGO_ENABLED=0 go build -trimpath -pgo=$(PROFILE) -o bin/demo ./internal/demo
 	@exec bin/demo
 
 test:
@@ -52,3 +57,10 @@ fuzz:
 bench:
 	.ci/install nginx opa jq rabbitmq postgresql valkey
 	go run ./bench $(SUITES)
+
+profile:
+	.ci/install opa
+	dir=$$(mktemp -d) && trap 'rm -r "$$dir"' EXIT && \
+		CGO_ENABLED=0 go build -trimpath -pgo=off -o "$$dir/mqgate" ./cmd/mqgate && \
+		go run ./bench proxy batch decisions --rounds 3 --binary "$$dir/mqgate" --profiles "$$dir" && \
+		go tool pprof -proto -output $(PROFILE) "$$dir"/*.pprof

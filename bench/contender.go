@@ -66,6 +66,8 @@ type series struct {
 	requests  []load.Request
 
 	micros, perSecond, p99Millis, busy []float64
+	used                               time.Duration
+	answered                           int
 }
 
 func (s *series) takeTurn(length time.Duration) error {
@@ -77,6 +79,7 @@ func (s *series) takeTurn(length time.Duration) error {
 	}
 	used := c.cpu() - before
 	c.sent, c.timed, c.inTurns = c.sent+result.Requests, c.timed+result.Requests, c.inTurns+used
+	s.used, s.answered = s.used+used, s.answered+result.Requests
 	s.micros = append(s.micros, micros(used)/float64(result.Requests))
 	s.perSecond = append(s.perSecond, result.PerSecond())
 	s.p99Millis = append(s.p99Millis, micros(result.P99)/1000)
@@ -88,9 +91,11 @@ func micros(d time.Duration) float64 { return d.Seconds() * 1e6 }
 
 // alternate gives each series its turns, and then stops the contenders.
 func (s *session) alternate(all ...*series) error {
-	for range s.Rounds {
+	// Short turns let a shared machine's changes of speed fall on all alike.
+	const split = 3
+	for range s.Rounds * split {
 		for _, one := range all {
-			if err := one.takeTurn(s.Turn); err != nil {
+			if err := one.takeTurn(s.Turn / split); err != nil {
 				return err
 			}
 		}
@@ -136,12 +141,20 @@ func (s *series) cost() []float64 {
 	return cost
 }
 
+// overallCost is that of all rounds together.
+func (s *series) overallCost() float64 {
+	return micros(s.used)/float64(s.answered) + s.contender.background
+}
+
 func (s *series) String() string {
 	return fmt.Sprintf("%s %.1f µs, %.0f/s, p99 %.1f ms, %.0f%% busy", s.contender.name,
-		report.Median(s.cost()), report.Median(s.perSecond), report.Median(s.p99Millis), report.Median(s.busy))
+		s.overallCost(), report.Median(s.perSecond), report.Median(s.p99Millis), report.Median(s.busy))
 }
 
 // compare reports how many times the CPU of b that a takes.
 func (s *session) compare(name string, a, b *series, target report.Target) {
-	s.report.Add(report.Row{Name: name, Rounds: report.Ratios(a.cost(), b.cost()), Target: target, Detail: a.String() + " | " + b.String()})
+	s.report.Add(report.Row{
+		Name: name, Rounds: report.Ratios(a.cost(), b.cost()), Overall: a.overallCost() / b.overallCost(),
+		Target: target, Detail: a.String() + " | " + b.String(),
+	})
 }

@@ -30,11 +30,12 @@ func main() {
 }
 
 type runCommand struct {
-	Suites []string      `arg:"" optional:"" help:"Which to run, of ${suites}. By default, all."`
-	Rounds int           `default:"7" help:"How often the contenders take turns."`
-	Turn   time.Duration `default:"400ms" help:"How long each turn is."`
-	Binary string        `type:"existingfile" help:"The mqgate to measure. By default, it is built."`
-	Seed   uint64        `help:"The seed of the run on fresh inputs. By default, a random one."`
+	Suites   []string      `arg:"" optional:"" help:"Which to run, of ${suites}. By default, all."`
+	Rounds   int           `default:"7" help:"How often the contenders take turns."`
+	Turn     time.Duration `default:"400ms" help:"How long each turn is."`
+	Binary   string        `type:"existingfile" help:"The mqgate to measure. By default, it is built."`
+	Profiles string        `type:"existingdir" placeholder:"DIR" help:"Have each mqgate write its CPU profile there."`
+	Seed     uint64        `help:"The seed of the run on fresh inputs. By default, a random one."`
 }
 
 // session is what the suites share.

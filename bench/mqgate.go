@@ -32,7 +32,11 @@ func (s *session) startMqgate(cores rig.Cores, address, settings string, policy 
 	if m.dir, err = s.rig.Folder("mqgate", files); err != nil {
 		return nil, err
 	}
-	process, err := s.rig.Start(cores, m.dir, m.address, s.rig.Mqgate, "serve")
+	args := []string{"serve"}
+	if s.Profiles != "" {
+		args = append(args, "--cpu-profile", filepath.Join(s.Profiles, filepath.Base(m.dir)+".pprof"))
+	}
+	process, err := s.rig.Start(cores, m.dir, m.address, s.rig.Mqgate, args...)
 	m.processes, m.recorded = []*rig.Process{process}, m.countDecisions
 	return m, err
 }

@@ -51,13 +51,13 @@ var build = sync.OnceValues(func() (string, error) {
 	defer lock.Close()
 
 	binary := filepath.Join(dir, "mqgate")
-	command := exec.Command("go", "build", race, "-buildvcs=false", "-o", binary, "./cmd/mqgate")
+	command := exec.Command("go", "build", race, "-pgo=off", "-buildvcs=false", "-o", binary, "./cmd/mqgate")
 	command.Dir = root
 	if output, err := command.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building mqgate: %w\n%s", err, output)
 	}
 	// go test keeps a result until something changes that the test has looked at.
-	for _, sources := range []string{"adapters", "cmd", "domain", "engine", "policies", "server"} {
+	for _, sources := range []string{"adapters", "cmd", "domain", "engine", "internal", "policies", "server"} {
 		err = errors.Join(err, filepath.WalkDir(filepath.Join(root, sources), func(_ string, _ fs.DirEntry, err error) error { return err }))
 	}
 	return binary, err

@@ -2,6 +2,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -22,8 +23,10 @@ func AtLeast(bound float64) Target { return Target{bound, false} }
 // Row is one figure.
 type Row struct {
 	Name string
-	// Rounds has the figure of each round. The median counts.
-	Rounds []float64
+	// Rounds has the figure of each round. The median counts, unless there is
+	// an Overall, for work that comes in bursts which a median would leave out.
+	Rounds  []float64
+	Overall float64
 	// Unit follows the figure, and is "x" if left out.
 	Unit   string
 	Target Target
@@ -44,7 +47,7 @@ func (r *Report) Section(format string, args ...any) {
 
 // Add prints a row.
 func (r *Report) Add(row Row) {
-	figure, sign, verdict := Median(row.Rounds), ">=", "met"
+	figure, sign, verdict := cmp.Or(row.Overall, Median(row.Rounds)), ">=", "met"
 	if row.Target.atMost {
 		sign = "<="
 	}

@@ -38,7 +38,7 @@ func New(binary string) (*Rig, error) {
 		r.Mqgate = binary
 		return r, nil
 	}
-	build := exec.Command("go", "build", "-o", r.Mqgate, "github.com/mqgate/mqgate/cmd/mqgate")
+	build := exec.Command("go", "build", "-trimpath", "-o", r.Mqgate, "github.com/mqgate/mqgate/cmd/mqgate")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	return r, run(build)
 }

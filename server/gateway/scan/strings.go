@@ -2,6 +2,8 @@ package scan
 
 import (
 	"bytes"
+
+	"github.com/segmentio/asm/ascii"
 )
 
 // shortRun is how far a string is read a word at a time. Beyond it, vector
@@ -71,6 +73,9 @@ func skipToQuote(text []byte, i int) int {
 
 // beforeControl counts the bytes before the first control character.
 func beforeControl(text []byte) int {
+	if ascii.ValidPrint(text) {
+		return len(text)
+	}
 	controls := func(word uint64) uint64 { return (word - ' '*ones) &^ word }
 	i := 0
 	for ; i <= len(text)-32; i += 32 {
