@@ -284,6 +284,7 @@ func TestTooManyAnswersCloseAtAnyChangeOfPolicy(t *testing.T) {
 	for i := range 10_000 {
 		g.use("alice", "configure", "queue", fmt.Sprint("reply.", i))
 	}
+	g.Restart()
 	g.writeUsers(alice + bob)
 	g.expectOpen(name)
 	g.writeGrants("p, user:alice, vhost:prod, queue:reply.9999, configure, deny")

@@ -24,11 +24,15 @@ func (m *memory) recall(ctx context.Context, log *audit.Reader) (damage error) {
 		return err
 	}
 	filter := audit.Filter{Surface: input.Wire, Result: audit.Allowed, Since: last[0].Time.Add(-unsavedAtMost)}
+	forgotten := m.forgottenUntil()
 	for record, err := range log.Records(ctx, filter) {
 		if damage = cmp.Or(damage, err); err != nil || len(record.Objects) == 0 || !isQuestionOfBroker(record) {
 			continue
 		}
 		object, v := record.Objects[0], visit{record.Caller.Value.Principal.Name, record.Vhost}
+		if !record.Time.After(forgotten[v]) {
+			continue // The file is newer, and has this answer or one that stands for it.
+		}
 		a := answer{
 			About:  subject(path.Base(record.Route.Value.Pattern)),
 			Action: object.Action, Kind: object.Kind, Name: object.Name, RoutingKey: record.RoutingKey,
@@ -39,6 +43,19 @@ func (m *memory) recall(ctx context.Context, log *audit.Reader) (damage error) {
 		}
 	}
 	return damage
+}
+
+// forgottenUntil returns when each visit last got an answer that there was no room for.
+func (m *memory) forgottenUntil() map[visit]time.Time {
+	until := map[visit]time.Time{}
+	for v, s := range m.sessions {
+		for a, given := range s.answers {
+			if a.Forgotten != "" && given.After(until[v]) {
+				until[v] = given
+			}
+		}
+	}
+	return until
 }
 
 // isQuestionOfBroker tells it from one about the wire that came to a decision endpoint.
