@@ -16,6 +16,8 @@ import (
 
 const grants = "policies/grants.csv"
 
+const slowTest = "package slow_test\n\ntest_slow if {\n\tsome a in numbers.range(1, 9999)\n\tsome b in numbers.range(1, 9999)\n\ta + b < 0\n}\n"
+
 func denyRule(condition string) string {
 	return "package mqgate.custom\n\ndeny contains \"the site's rule\" if {\n\t" + condition + "\n}\n"
 }
@@ -237,12 +239,38 @@ func TestKeyIsRevokedWhileASlowPolicyLoads(t *testing.T) {
 	t.Parallel()
 	_, tenants := gateway(t)
 	gate := testgate.Start(t, ownPolicy+tenants, testgate.Policy(t))
-	const slowTest = "package slow_test\n\ntest_slow if {\n\tsome a in numbers.range(1, 9999)\n\tsome b in numbers.range(1, 9999)\n\ta + b < 0\n}\n"
 	gate.Write("policies/slow_test.rego", slowTest)
 	gate.Configure(ownPolicy + strings.Replace(tenants, testgate.KeyHash(acmeKey), testgate.KeyHash("qk_new"), 1))
 	awaitStatus(t, gate.Gateway.Bearer(acmeKey), pop, 401)
 	if gate.Metric("mqgate_reload_stale", `"policy"`) != 0 {
 		t.Error("the revocation waited until the policy had failed")
+	}
+}
+
+func TestANewUserWaitsForItsRule(t *testing.T) {
+	t.Parallel()
+	for name, obstacle := range map[string]string{"slow": slowTest, "broken": "not rego"} {
+		t.Run(name, func(t *testing.T) {
+			gate := startWithQueues(t, nil, "a", "b")
+			eve := gate.Management.Basic("eve", "eve-password")
+			gate.Write("policies/slow_test.rego", obstacle)
+			gate.Write("policies/site.rego", hiding("a"))
+			gate.Configure(ownPolicy + management + strings.ReplaceAll(users, "bob", "eve"))
+			testgate.Eventually(t, "bob is revoked", func() bool {
+				gate.Signal(syscall.SIGHUP)
+				time.Sleep(400 * time.Millisecond)
+				return bob(gate).Get(overview).Status == 401
+			})
+			eve.Get("/api/queues/v/a").Expect(401)
+			if name == "broken" {
+				testgate.Eventually(t, "the metric shows it", func() bool { return gate.Metric("mqgate_reload_stale", `"config"`) == 1 })
+				gate.Write("policies/slow_test.rego", "package slow_test\n")
+				awaitStatus(t, eve, "/api/queues/v/b", 200)
+				if eve.Get("/api/queues/v/a").Status == 200 {
+					t.Error("the rule is not live")
+				}
+			}
+		})
 	}
 }
 

@@ -9,12 +9,13 @@ import (
 
 	"github.com/mqgate/mqgate/cmd/mqgate/internal/config"
 	"github.com/mqgate/mqgate/cmd/mqgate/internal/watch"
+	"github.com/mqgate/mqgate/engine"
 )
 
 const (
 	unrecordedRetry = time.Second
 	// compileGrace is how long a configuration waits for the policy that was saved
-	// with it. Then it goes first, since it may revoke a key.
+	// with it. Then what it takes away goes first.
 	compileGrace = time.Second
 )
 
@@ -37,8 +38,10 @@ func (n *Node) Follow(ctx context.Context, watcher *watch.Watcher, hangups <-cha
 		compiling      <-chan compiled // nil unless one is under way
 		overdue, retry <-chan time.Time
 	)
+	shadows, stopShadows := n.followShadows()
+	defer stopShadows()
 	// A failure here comes again when the policy follows, and is reported then.
-	applyConfigFirst := func() { overdue, _ = nil, n.apply(latest, n.pipeline.State().Revision) }
+	revokeFirst := func(revision *engine.Revision) { overdue, _ = nil, n.applyRevocations(latest, revision) }
 	for {
 		select {
 		case <-ctx.Done():
@@ -51,34 +54,45 @@ func (n *Node) Follow(ctx context.Context, watcher *watch.Watcher, hangups <-cha
 		case <-retry:
 			watcher.Prompt()
 		case <-overdue:
-			applyConfigFirst()
+			revokeFirst(n.pipeline.State().Revision)
 		case change := <-watcher.Changes():
-			if overdue != nil {
-				applyConfigFirst() // The next configuration may be broken.
-			}
 			read := n.read()
+			if read.configErr != nil && overdue != nil {
+				revokeFirst(n.pipeline.State().Revision) // Or the broken configuration would undo that.
+				read = n.read()
+			}
 			if !change.Current() {
 				continue
 			}
 			watcher.Watch(watched(read.settings, read.configErr))
-			if latest, overdue = read, time.After(compileGrace); compiling == nil {
+			if overdue == nil {
+				overdue = time.After(compileGrace)
+			}
+			if latest = read; compiling == nil {
 				compiling = n.startCompiling(ctx, latest)
 			}
 		case policy := <-compiling:
 			if compiling = nil; ctx.Err() != nil {
 				return
 			}
-			if policy.of != latest {
+			if policy.of != latest && !latest.hasPolicy(policy.revision) {
 				// The files have changed since. Their turn follows, and reports any failure.
-				_ = n.activate(n.current, policy.revision)
+				if policy.revision != n.pipeline.State().Revision {
+					revokeFirst(policy.revision) // A rule may have gone along with its user.
+				}
 				compiling = n.startCompiling(ctx, latest)
 				continue
 			}
-			err := n.apply(latest, policy.revision)
+			apply := n.applyRevocations
+			if latest.hasPolicy(policy.revision) {
+				apply, policy.err = n.apply, nil
+			}
+			err := apply(latest, policy.revision)
 			if overdue, retry = nil, nil; err != nil {
 				retry = time.After(unrecordedRetry)
 			}
 			n.report(latest, policy, err)
+			shadows(latest.shadow)
 		}
 	}
 }

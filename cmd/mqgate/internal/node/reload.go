@@ -6,7 +6,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"reflect"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -18,7 +17,7 @@ import (
 
 // reloader is the part of a node that changes while it runs.
 type reloader struct {
-	// current is the last configuration that went live. Only Follow changes it.
+	// current is the last configuration that went live, or the part of it that did. Only Follow changes it.
 	current *config.Config
 	status  atomic.Pointer[ReloadStatus]
 	// onActivate are told of each state after it has gone live, the first too.
@@ -59,6 +58,13 @@ type candidate struct {
 	files       engine.Files
 	filesErr    error
 	shadow      shadowFiles
+	// narrowed is the part that may go live without the policy, once that was needed.
+	narrowed *candidate
+}
+
+// hasPolicy reports whether a revision is that of the candidate's files.
+func (c *candidate) hasPolicy(revision *engine.Revision) bool {
+	return c.filesErr == nil && revision.ID() == c.files.RevisionID(PolicyOptions(c.settings))
 }
 
 // compiled is a candidate's policy or, with an error, the live one.
@@ -68,7 +74,7 @@ type compiled struct {
 	err      error
 }
 
-// read reads the configuration and the policy's files. Each stands if it is sound,
+// read reads the configuration and the policy's files. Each is read
 // whatever the other is, so that a broken rule never holds up the revocation of a key.
 func (n *Node) read() *candidate {
 	c := new(candidate)
@@ -90,17 +96,13 @@ func (n *Node) read() *candidate {
 // startCompiling does the slow part of a reload aside. It reads no file, so edits may go on meanwhile.
 func (n *Node) startCompiling(ctx context.Context, c *candidate) <-chan compiled {
 	done := make(chan compiled, 1)
-	go func() {
-		policy := n.compile(ctx, c)
-		n.loadShadow(c.shadow)
-		done <- policy
-	}()
+	go func() { done <- n.compile(ctx, c) }()
 	return done
 }
 
 func (n *Node) compile(ctx context.Context, c *candidate) compiled {
 	live, options := n.pipeline.State().Revision, PolicyOptions(c.settings)
-	if c.filesErr != nil || live.ID() == c.files.RevisionID(options) {
+	if c.filesErr != nil || c.hasPolicy(live) {
 		return compiled{c, live, c.filesErr}
 	}
 	revision, err := engine.Load(ctx, c.files, options)
@@ -142,6 +144,10 @@ func (n *Node) report(c *candidate, policy compiled, unrecorded error) {
 		n.log.Error("the policy did not reload, and the last good revision stays", "revision", policy.revision.ID(), "error", policy.err)
 	}
 	status := ReloadStatus{At: time.Now(), Config: errors.Join(c.configErr, unrecorded), Policy: policy.err, Failures: n.ReloadStatus().Failures}
+	if status.Config == nil && n.current != c.settings {
+		status.Config = errAwaitsPolicy
+		n.log.Error("the configuration reloaded only in part", "error", status.Config)
+	}
 	if status.Config != nil || status.Policy != nil {
 		status.Failures++
 	}
@@ -159,9 +165,8 @@ func (n *Node) setTLS(security *tls.Config) {
 // keepLoginMode keeps a reload from opening the management listener wider:
 // removing the last user locks everyone out.
 func (n *Node) keepLoginMode(settings *config.Config) (err error) {
-	narrowestFirst := []identity.LoginMode{identity.LoginUsers, identity.LoginToken, identity.LoginOpen}
 	live, contents := n.current.Directory.ManagementLogin, settings.Directory.Contents
-	if slices.Index(narrowestFirst, contents.ManagementLogin) > slices.Index(narrowestFirst, live) {
+	if identity.NarrowerLogin(contents.ManagementLogin, live) != contents.ManagementLogin {
 		n.log.Warn("only a restart widens the management listener's login mode", "mode", live, "configured", contents.ManagementLogin)
 		contents.ManagementLogin = live
 		settings.Directory, err = identity.NewDirectory(contents)

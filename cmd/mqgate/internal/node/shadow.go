@@ -49,6 +49,25 @@ func readShadow(settings *config.Config) (read shadowFiles) {
 	return read
 }
 
+// followShadows loads candidates aside, so that none delays the live policy.
+// Of those that one goroutine offers meanwhile, only the last is loaded.
+func (n *Node) followShadows() (offer func(shadowFiles), stop func()) {
+	next := make(chan shadowFiles, 1)
+	var loading sync.WaitGroup
+	loading.Go(func() {
+		for read := range next {
+			n.loadShadow(read)
+		}
+	})
+	withdraw := func() {
+		select {
+		case <-next:
+		default:
+		}
+	}
+	return func(read shadowFiles) { withdraw(); next <- read }, func() { withdraw(); close(next); loading.Wait() }
+}
+
 // loadShadow follows the folder. Whatever is wrong with it, the live policy runs on.
 func (n *Node) loadShadow(read shadowFiles) {
 	shadow, err := n.shadowFor(read)
