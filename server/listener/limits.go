@@ -40,6 +40,10 @@ func (l Limits) withDefaults() Limits {
 	}
 }
 
+func (l Limits) sweepPeriod() time.Duration {
+	return max(time.Millisecond, min(l.HeaderTimeout, l.ReadTimeout, l.WriteTimeout, l.IdleTimeout, 10*time.Second)/10)
+}
+
 // wait is what a connection is blocked on.
 type wait = uint32
 
@@ -66,7 +70,7 @@ func (l *Listener) startSweeper() (stop func()) {
 		waitReply:        limits.WriteTimeout,
 		waitDiscard:      limits.ReadTimeout,
 	}
-	period := max(time.Millisecond, min(limits.HeaderTimeout, limits.ReadTimeout, limits.WriteTimeout, limits.IdleTimeout, 10*time.Second)/10)
+	period := limits.sweepPeriod()
 
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan struct{})
@@ -92,20 +96,22 @@ func (l *Listener) startSweeper() (stop func()) {
 
 // evictStalled makes room by closing a connection that has kept the listener
 // waiting for a while, so that silent clients cannot lock others out. One in
-// the middle of a body or a reply goes only if no other can: the slowest first.
+// the middle of a body or a reply goes only if no other can, and only if it
+// has stopped moving: the longest silent first.
 func (l *Listener) evictStalled() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	var stalled *conn
-	sample, longest := 256, int64(1) // the map's order is random
+	sample, longest := 256, 2*l.options.Limits.sweepPeriod() // the map's order is random
 	for c := range l.conns {
-		on, waited := c.blocked.Load(), c.sweeps.Load()
-		if on != waitNothing && on != waitBody && on != waitReply && waited > 1 {
-			stalled = c
-			break
-		}
-		if on != waitNothing && waited > longest {
-			stalled, longest = c, waited
+		if on := c.blocked.Load(); on != waitNothing && c.sweeps.Load() > 1 {
+			if on != waitBody && on != waitReply {
+				stalled = c
+				break
+			}
+			if silent := c.silence(on); silent > longest {
+				stalled, longest = c, silent
+			}
 		}
 		if sample--; sample == 0 {
 			break
