@@ -17,10 +17,15 @@ import (
 
 const (
 	foldTimeout = 2 * time.Minute
-	// batchMemory is how long a folded batch is known for a repeat.
+	// batchMemory is how long a folded batch is known for a repeat. The last of
+	// each sender is known for good: its node may be down, and not know that it arrived.
 	batchMemory = 24 * time.Hour
 
 	appendBatch = `INSERT INTO usage_journal (batch, lines) VALUES ($1, $2) ON CONFLICT DO NOTHING`
+	// A sender's later ids lie between this one and its name followed by a letter.
+	forgetBatches = `DELETE FROM usage_journal WHERE folded_at > 0 AND folded_at < $1 AND EXISTS (
+		SELECT 1 FROM usage_journal AS later
+		WHERE later.batch > usage_journal.batch AND later.batch < substr(usage_journal.batch, 1, $2) || 'z')`
 )
 
 // errFolded rolls back a fold that another node's has overtaken.
@@ -35,7 +40,8 @@ type Usage struct {
 func NewUsage(db *sql.DB) *Usage { return &Usage{db: db} }
 
 // Append adds rows to the usage of their minutes, in one write however many
-// they are. Repeating a batch under the same id adds nothing.
+// they are. Repeating a batch under the same id adds nothing. The ids are those of
+// a [usage.BatchIDs], and a batch is sent only once the one before is known to be stored.
 func (u *Usage) Append(ctx context.Context, batch string, rows []usage.Row) error {
 	return u.appendLines(ctx, batch, journalLines(rows))
 }
@@ -116,7 +122,7 @@ func (u *Usage) replace(ctx context.Context, batches []string, minutes []usage.R
 		if err := tx.ExecEach(ctx, addToMonth, months); err != nil {
 			return err
 		}
-		_, err := tx.ExecContext(ctx, `DELETE FROM usage_journal WHERE folded_at > 0 AND folded_at < $1`, now.Add(-batchMemory).Unix())
+		_, err := tx.ExecContext(ctx, forgetBatches, now.Add(-batchMemory).Unix(), usage.SenderLength)
 		return err
 	})
 }

@@ -137,3 +137,27 @@ func BenchmarkTenThousandTenants(b *testing.B) {
 		}
 	})
 }
+
+func TestTheLastBatchOfEachSenderIsKnownForGood(t *testing.T) {
+	ctx, db := t.Context(), open(t, t.TempDir())
+	store, rows := ledger.NewUsage(db), []usage.Row{{Tenant: "acme", Start: 60, Class: usage.Produce, Counts: usage.Counts{Requests: 1}}}
+	var down, up usage.BatchIDs
+	batches := []string{up.Next(), down.Next(), down.Next()}
+	for _, batch := range batches {
+		must(t, store.Append(ctx, batch, rows))
+	}
+	must(t, store.Fold(ctx))
+	_, err := db.ExecContext(ctx, "UPDATE usage_journal SET folded_at = 1")
+	must(t, err)
+	must(t, store.Append(ctx, up.Next(), rows))
+	must(t, store.Fold(ctx))
+
+	must(t, store.Append(ctx, batches[2], rows))
+	stored, err := store.Report(ctx, usage.Query{By: usage.Minute})
+	must(t, err)
+	var ids int
+	must(t, db.QueryRowContext(ctx, "SELECT count(*) FROM usage_journal").Scan(&ids))
+	if len(stored) != 1 || stored[0].Requests != 4 || ids != 2 {
+		t.Errorf("got %+v and %d ids, want 4 requests and 2 ids", stored, ids)
+	}
+}

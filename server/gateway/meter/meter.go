@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/google/uuid"
 	"golang.org/x/time/rate"
 
 	"github.com/mqgate/mqgate/domain/usage"
@@ -93,6 +92,7 @@ type Meter struct {
 
 	// The batch that the store has not confirmed. Only one goroutine flushes at a time.
 	batch string
+	ids   usage.BatchIDs
 	rows  []usage.Row
 }
 
@@ -147,7 +147,7 @@ func (m *Meter) flush() error {
 	for _, tally := range tallies {
 		m.rows = tally.drain(m.rows)
 	}
-	m.batch = uuid.NewString()
+	m.batch = m.ids.Next()
 	return m.deliver()
 }
 
