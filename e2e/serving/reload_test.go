@@ -274,6 +274,15 @@ func TestANewUserWaitsForItsRule(t *testing.T) {
 	}
 }
 
+func TestAPolicyThatBrokeEarlierHoldsUpNoUser(t *testing.T) {
+	t.Parallel()
+	gate := startWithQueues(t, nil, "a")
+	gate.Write("policies/site.rego", "not rego")
+	gate.AwaitLog("the policy did not reload")
+	gate.Configure(ownPolicy + management + strings.ReplaceAll(users, "bob", "eve"))
+	awaitStatus(t, gate.Management.Basic("eve", "eve-password"), "/api/queues/v/a", 200)
+}
+
 func TestHangUpWaitsForAFileThatIsBeingWritten(t *testing.T) {
 	t.Parallel()
 	if runtime.GOOS != "linux" {

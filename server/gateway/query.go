@@ -108,9 +108,13 @@ func readPoll(query string, longest time.Duration) (p poll, err error) {
 		asked = time.Duration(milliseconds) * time.Millisecond
 	}
 	p.parks, p.wait, p.lowered = true, min(asked, longest), asked > longest
-	autoAck, doubt := findParameter(query, "autoAck")
-	p.acks = doubt != nil || autoAck.given && autoAck.value != "false"
+	p.acks = mayAutoAck(query)
 	return p, nil
+}
+
+func mayAutoAck(query string) bool {
+	autoAck, doubt := findParameter(query, "autoAck")
+	return doubt != nil || autoAck.given && autoAck.value != "false"
 }
 
 // appendLowered appends the query with the poll's own wait as its timeout.

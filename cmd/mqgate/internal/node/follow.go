@@ -37,6 +37,8 @@ func (n *Node) Follow(ctx context.Context, watcher *watch.Watcher, hangups <-cha
 		latest         *candidate
 		compiling      <-chan compiled // nil unless one is under way
 		overdue, retry <-chan time.Time
+		// standing is the policy's fault as last reported, unless a configuration waits for it.
+		standing error
 	)
 	shadows, stopShadows := n.followShadows()
 	defer stopShadows()
@@ -86,8 +88,15 @@ func (n *Node) Follow(ctx context.Context, watcher *watch.Watcher, hangups <-cha
 			apply := n.applyRevocations
 			if latest.hasPolicy(policy.revision) {
 				apply, policy.err = n.apply, nil
+			} else if standing != nil && policy.err != nil && standing.Error() == policy.err.Error() {
+				apply = n.apply // This edit was not saved with the broken rule.
 			}
 			err := apply(latest, policy.revision)
+			if policy.err == nil || latest.configErr == nil && n.current == latest.settings {
+				standing = policy.err
+			} else if latest.configErr == nil {
+				standing = nil
+			}
 			if overdue, retry = nil, nil; err != nil {
 				retry = time.After(unrecordedRetry)
 			}
