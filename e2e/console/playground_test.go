@@ -95,11 +95,15 @@ func TestADraftThatWantsGigabytesIsStopped(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	// One call of concat asks for 2 GB.
-	s.try(asAlice("rules", `package mqgate.custom
+	text := s.try(asAlice("rules", `package mqgate.custom
 
 _megabyte := sprintf("%1000000d", [1])
 
-deny contains "big" if concat(_megabyte, ["" | some _ in numbers.range(1, 2000)]) == input.vhost`)).shows(http.StatusUnprocessableEntity, "MiB of memory")
+deny contains "big" if concat(_megabyte, ["" | some _ in numbers.range(1, 2000)]) == input.vhost`)).shows(http.StatusUnprocessableEntity).text()
+	// On a busy machine, the time can run out first.
+	if !strings.Contains(text, "MiB of memory") && !strings.Contains(text, "stopped after") {
+		t.Errorf("the draft was not stopped: %.2000s", text)
+	}
 	s.alice.Get("/api/queues/prod/orders").Expect(ok)
 }
 

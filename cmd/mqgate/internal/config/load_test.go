@@ -105,7 +105,7 @@ func TestEntriesArrive(t *testing.T) {
 		{zoe.Password.Verify("secret") && d.Admin("root").Password.Verify("hunter2") && d.User("root") == nil, true},
 		{fmt.Sprint(d.OperatorEnabled, d.Operators), "true [ops]"},
 	} {
-		if diff := cmp.Diff(pair[1], pair[0]); diff != "" {
+		if diff := cmp.Diff(pair[1], pair[0], cmpopts.IgnoreUnexported(identity.Tenant{})); diff != "" {
 			t.Errorf("%d: %s", i, diff)
 		}
 	}
