@@ -5,6 +5,7 @@ package fleet_test
 import (
 	"net/http"
 	"testing"
+	"time"
 )
 
 func (f *fleet) awaitLogout(token string, nodes ...node) {
@@ -26,6 +27,8 @@ func TestPostgresIsRestoredUnderRunningNodes(t *testing.T) {
 	f.wantStatus("two queues", push(as("acme", a), "one", "two"), 201)
 	root(a).Do(http.MethodPut, "/api/queues/%2F/lost", `{"durable":true}`).Expect(201)
 
+	// No real restore ends within the two seconds for which a node goes by the broker's last listing.
+	time.Sleep(2 * time.Second)
 	check(t, stores.Postgres.Restore(f.stores.PostgresURL, backup))
 	f.eventually("a logout passes", func() bool { return a.Gateway.Bearer(later).Post("/auth/logout", "").Status != 503 })
 	f.awaitLogout(later, b)

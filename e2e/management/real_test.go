@@ -18,6 +18,7 @@ func TestMain(m *testing.M) {
 		os.Exit(1)
 	}
 	defer rabbit.Close()
+	onRabbitMQ = true
 	broker = func(t *testing.T) (name, sections string) {
 		if err := rabbit.Empty(); err != nil {
 			t.Fatal(err)

@@ -15,6 +15,8 @@ import (
 // returns the value of management.broker, and any sections that go with it.
 type backend func(t *testing.T) (name, sections string)
 
+var onRabbitMQ bool
+
 // broker is what the suite runs against.
 var broker backend = embedded
 

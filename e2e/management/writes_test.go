@@ -147,7 +147,9 @@ func TestRuleOnTheRoutingKeyBindsImportsAndDeletions(t *testing.T) {
 	for source, status := range map[string]int{"amq.topic": 401, "amq.direct": 204} {
 		target := "/api/bindings/test/e/" + source + "/q/scratch/old.%2523"
 		told := g.Run("explain", "--as", "user:root", "DELETE", target)
-		if refused := status == 401; strings.Contains(told.Stdout, "too wide") != refused || (told.Code == 0) == refused {
+		// The command does not ask RabbitMQ for an exchange's type, and says so.
+		presumed := strings.Contains(told.Stdout, "taken for a topic exchange")
+		if refused := status == 401 || presumed; presumed != onRabbitMQ || strings.Contains(told.Stdout, "too wide") != refused || (told.Code == 0) == refused {
 			t.Errorf("the listener answers %d for %s, and explain %+v", status, source, told)
 		}
 		root.Do("DELETE", target, "").Expect(status)
