@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"hash"
 	"strconv"
 	"strings"
 )
@@ -36,11 +37,11 @@ func (h Head) MarshalText() ([]byte, error) { return []byte(h.String()), nil }
 func (h *Head) UnmarshalText(text []byte) error {
 	idText, hashText, _ := strings.Cut(strings.TrimSpace(string(text)), ":")
 	id, idErr := ParseID(idText)
-	hash, hashErr := hex.DecodeString(hashText)
-	if idErr != nil || hashErr != nil || len(hash) != sha256.Size {
+	sum, sumErr := hex.DecodeString(hashText)
+	if idErr != nil || sumErr != nil || len(sum) != sha256.Size {
 		return fmt.Errorf("%q is not a head: want a record id, a colon and 64 hex digits", text)
 	}
-	*h = Head{id, [sha256.Size]byte(hash)}
+	*h = Head{id, [sha256.Size]byte(sum)}
 	return nil
 }
 
@@ -48,11 +49,12 @@ func (h *Head) UnmarshalText(text []byte) error {
 type chain struct {
 	head    Head
 	prefix  []byte // of every line
+	hash    hash.Hash
 	scratch []byte
 }
 
 func newChain(segment segmentID, previous Head) chain {
-	return chain{head: Head{ID{segment: segment}, previous.Hash}, prefix: segment.appendPrefix([]byte(keyID))}
+	return chain{head: Head{ID{segment: segment}, previous.Hash}, prefix: segment.appendPrefix([]byte(keyID)), hash: sha256.New()}
 }
 
 // appendNextID appends the start of the next line, through its id.
@@ -62,8 +64,10 @@ func (c *chain) appendNextID(b []byte) []byte {
 
 // advance moves the head past a line, given without its suffix.
 func (c *chain) advance(hashed []byte) {
-	c.scratch = append(append(c.scratch[:0], c.head.Hash[:]...), hashed...)
-	c.head.Hash = sha256.Sum256(c.scratch)
+	c.hash.Reset()
+	c.hash.Write(c.head.Hash[:])
+	c.hash.Write(hashed)
+	c.hash.Sum(c.head.Hash[:0])
 	c.head.ID.line++
 }
 

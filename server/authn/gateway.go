@@ -36,7 +36,7 @@ func (g *Gateway) Authenticate(authorization []byte, directory *identity.Directo
 		return nil, err
 	}
 	if !isToken(bearer) {
-		return keyPrincipal(directory.Key(sha256.Sum256(bearer)), now)
+		return keyPrincipal(directory.Key(hashOf(bearer)), now)
 	}
 	token, err := g.tokens.Load().gateway.verify(bearer, now)
 	if err != nil {

@@ -74,9 +74,8 @@ func (p *passwords) check(user *identity.User, peers []*identity.User, name, pas
 }
 
 func (p *passwords) digest(name, password []byte) digest {
-	var scratch [256]byte
-	text := binary.AppendUvarint(append(scratch[:0], p.salt[:]...), uint64(len(name)))
-	return sha256.Sum256(append(append(text, name...), password...))
+	var length [binary.MaxVarintLen64]byte
+	return hashOf(p.salt[:], binary.AppendUvarint(length[:0], uint64(len(name))), name, password)
 }
 
 // samePassword tells a reload that left a password alone from one that changed it.

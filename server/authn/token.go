@@ -100,7 +100,7 @@ func (v *verifier) verify(compact []byte, now time.Time) (*token, error) {
 	if v == nil {
 		return nil, errNoTokens
 	}
-	digest := sha256.Sum256(compact)
+	digest := hashOf(compact)
 	t, known := v.remembered.GetIfPresent(digest)
 	if !known || t.keys != v.keys() {
 		var err error

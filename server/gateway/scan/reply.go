@@ -5,19 +5,20 @@ import "bytes"
 // The functions of this file count the messages that the broker stored, from
 // the whole body of a 2xx reply. They count as far as they understand it.
 
+var statusKey = []byte(`status"`)
+
 // Pushed counts the items of a push that were queued or buffered.
 func Pushed(reply []byte) int {
 	// This reply holds no payload, and within a string a quote is escaped, so
 	// a plain search finds exactly the members called status.
-	const key = `status"`
 	count := 0
 	for {
-		i := bytes.Index(reply, []byte(key))
+		i := bytes.Index(reply, statusKey)
 		if i < 0 {
 			return count
 		}
 		named := at(reply, i-1) == '"'
-		i = skipSpace(reply, i+len(key))
+		i = skipSpace(reply, i+len(statusKey))
 		if named && at(reply, i) == ':' {
 			i = skipSpace(reply, i+1)
 			if skipWord(reply, i, `"queued"`) > 0 || skipWord(reply, i, `"buffered"`) > 0 {
