@@ -103,8 +103,9 @@ func (l *Listener) Connections() int {
 func (l *Listener) Shed() { l.draining.Store(true) }
 
 const (
-	// handshakeTime lets connections that were being set up reach the backlog.
-	handshakeTime = 20 * time.Millisecond
+	// handshakeTime lets connections that were being set up reach the backlog, from
+	// a busy or distant peer too. An ignored one tries again only after a second.
+	handshakeTime = 500 * time.Millisecond
 	// lastRequestTime is how long a shutdown after [Listener.Shed] leaves idle
 	// connections open, for a request that is on its way.
 	lastRequestTime = time.Second
@@ -113,8 +114,8 @@ const (
 func (l *Listener) stopAccepting(ctx context.Context) {
 	// Only a balancer that was told to move on has somewhere else to go.
 	if shed := l.draining.Swap(true); shed && ignoreNewcomers(l.socket) {
-		for waiting := true; waiting && ctx.Err() == nil; waiting = backlog(l.socket) {
-			time.Sleep(handshakeTime)
+		for until := time.Now().Add(handshakeTime); ctx.Err() == nil && (time.Now().Before(until) || backlog(l.socket)); {
+			time.Sleep(20 * time.Millisecond)
 		}
 	}
 	_ = l.socket.Close() // fails only if it is closed already
