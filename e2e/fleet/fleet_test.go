@@ -35,13 +35,6 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 const tokenSecret = "the gateway's tokens are signed with this"
 
 // plans gives the limits of each tenant, which has a plan and a key of its own name.
@@ -100,10 +93,10 @@ type fleet struct {
 func prepare(t *testing.T, tenants plans, gateway string) *fleet {
 	t.Helper()
 	broker, err := standin.Start("127.0.0.1:0")
-	check(t, err)
+	testgate.Check(t, err)
 	t.Cleanup(broker.Close)
 	cluster, err := stores.NewCluster()
-	check(t, err)
+	testgate.Check(t, err)
 	return &fleet{T: t, broker: broker, stores: cluster, config: "shutdown_delay = '0s'\n" + tenants.config(broker.URL, gateway), cluster: cluster.Section()}
 }
 
@@ -280,7 +273,7 @@ func (f *fleet) run(n node, args ...string) string {
 func (f *fleet) published(n node, tenant string) (messages int) {
 	f.Helper()
 	var rows []struct{ Messages int }
-	check(f.T, json.Unmarshal([]byte(f.run(n, "usage", "--tenant", tenant, "--class", "produce", "--json")), &rows))
+	testgate.Check(f.T, json.Unmarshal([]byte(f.run(n, "usage", "--tenant", tenant, "--class", "produce", "--json")), &rows))
 	for _, row := range rows {
 		messages += row.Messages
 	}

@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"testing"
 	"time"
+
+	"github.com/mqgate/mqgate/internal/testgate"
 )
 
 const hundredASecond = "requests_per_second = 100\nrequest_burst = 100"
@@ -49,7 +51,7 @@ func TestMonthlyQuotaHoldsAndOutlastsEverything(t *testing.T) {
 	for _, n := range f.nodes {
 		n.Stop()
 	}
-	check(t, stores.Valkey.Restart())
+	testgate.Check(t, stores.Valkey.Restart())
 	f.nodes[0].Start()
 	f.wantStatus("after a restart of everything", push(as("acme", f.nodes[0]), batch(101)...), 403)
 }

@@ -24,13 +24,13 @@ func inEachOutage(t *testing.T, s store, test func(t *testing.T, fail func() (me
 	t.Run("killed", func(t *testing.T) {
 		test(t, func() func() {
 			s.Kill()
-			return once(t, func() { check(t, s.Restart()) })
+			return once(t, func() { testgate.Check(t, s.Restart()) })
 		})
 	})
 	t.Run("frozen", func(t *testing.T) {
 		test(t, func() func() {
 			thaw, err := s.Freeze()
-			check(t, err)
+			testgate.Check(t, err)
 			return once(t, thaw)
 		})
 	})
@@ -143,7 +143,7 @@ func TestAKilledNodesSlotsComeBack(t *testing.T) {
 
 func TestWrongStoresStopTheStart(t *testing.T) {
 	good, err := stores.NewCluster()
-	check(t, err)
+	testgate.Check(t, err)
 	wrongPassword := func(url string) string { return strings.Replace(url, "@", "-wrong@", 1) }
 	nobody := testgate.FreeAddress(t)
 	for want, cluster := range map[string]testfleet.Cluster{

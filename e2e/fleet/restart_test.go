@@ -22,13 +22,13 @@ import (
 func (f *fleet) behindNginx() testgate.Client {
 	f.Helper()
 	manual, err := os.ReadFile(filepath.Join(testgate.Root(f), "docs", "fleet.md"))
-	check(f.T, err)
+	testgate.Check(f.T, err)
 	dir, address := f.TempDir(), testgate.FreeAddress(f)
 	site := strings.NewReplacer(
 		"listen 6711", "listen "+address,
 		"10.0.0.1:6711", f.nodes[0].Gateway.Address, "10.0.0.2:6711", f.nodes[1].Gateway.Address, "10.0.0.3:6711", f.nodes[2].Gateway.Address,
 	).Replace(string(regexp.MustCompile("(?s)```nginx\n(.*?)```").FindSubmatch(manual)[1]))
-	check(f.T, os.WriteFile(filepath.Join(dir, "nginx.conf"), fmt.Appendf(nil, `user root root; daemon off; master_process off; pid nginx.pid; events {}
+	testgate.Check(f.T, os.WriteFile(filepath.Join(dir, "nginx.conf"), fmt.Appendf(nil, `user root root; daemon off; master_process off; pid nginx.pid; events {}
 		http { access_log off; client_body_temp_path tmp; proxy_temp_path tmp; fastcgi_temp_path tmp; uwsgi_temp_path tmp; scgi_temp_path tmp; %s }`, site), 0o600))
 
 	program, err := exec.LookPath(filepath.Join(testgate.Root(f), ".tools", "bin", "nginx"))
@@ -38,7 +38,7 @@ func (f *fleet) behindNginx() testgate.Client {
 	var log strings.Builder
 	nginx := exec.Command(program, "-p", dir, "-c", "nginx.conf", "-e", "stderr")
 	nginx.Stderr = &log
-	check(f.T, nginx.Start())
+	testgate.Check(f.T, nginx.Start())
 	f.Cleanup(func() {
 		_ = nginx.Process.Signal(syscall.SIGTERM)
 		if _ = nginx.Wait(); f.Failed() {

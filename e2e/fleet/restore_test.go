@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"testing"
 	"time"
+
+	"github.com/mqgate/mqgate/internal/testgate"
 )
 
 func (f *fleet) awaitLogout(token string, nodes ...node) {
@@ -19,7 +21,7 @@ func TestPostgresIsRestoredUnderRunningNodes(t *testing.T) {
 	f := prepare(t, plans{"acme": "max_queues = 2"}, "").grow(2)
 	a, b, lost, later := f.nodes[0], f.nodes[1], f.token("acme"), f.token("acme")
 	backup, err := stores.Postgres.Dump(f.stores.PostgresURL)
-	check(t, err)
+	testgate.Check(t, err)
 	for _, token := range []string{lost, f.token("acme")} {
 		a.Gateway.Bearer(token).Post("/auth/logout", "").Expect(200)
 		f.awaitLogout(token, b)
@@ -29,7 +31,7 @@ func TestPostgresIsRestoredUnderRunningNodes(t *testing.T) {
 
 	// No real restore ends within the two seconds for which a node goes by the broker's last listing.
 	time.Sleep(2 * time.Second)
-	check(t, stores.Postgres.Restore(f.stores.PostgresURL, backup))
+	testgate.Check(t, stores.Postgres.Restore(f.stores.PostgresURL, backup))
 	f.eventually("a logout passes", func() bool { return a.Gateway.Bearer(later).Post("/auth/logout", "").Status != 503 })
 	f.awaitLogout(later, b)
 	f.awaitLogout(lost, f.grow(3).nodes...)
@@ -43,7 +45,7 @@ func TestUsageOutlastsAStopWithoutPostgres(t *testing.T) {
 	f := prepare(t, plans{"acme": "monthly_messages = 100"}, "").grow(2)
 	stopped, killed := f.nodes[0], f.nodes[1]
 	stores.Postgres.Kill()
-	mend := once(t, func() { check(t, stores.Postgres.Restart()) })
+	mend := once(t, func() { testgate.Check(t, stores.Postgres.Restart()) })
 	f.wantStatus("a push", push(as("acme", killed), batch(30)...), 201)
 	killed.AwaitLog("usage cannot be stored")
 	killed.Kill()
@@ -51,7 +53,7 @@ func TestUsageOutlastsAStopWithoutPostgres(t *testing.T) {
 	stopped.Stop()
 
 	mend()
-	check(t, stores.Valkey.Restart())
+	testgate.Check(t, stores.Valkey.Restart())
 	stopped.Start()
 	killed.Start()
 	if got := f.published(stopped, "acme"); got != 70 {
