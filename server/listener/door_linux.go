@@ -1,6 +1,7 @@
 package listener
 
 import (
+	"errors"
 	"net"
 
 	"golang.org/x/sys/unix"
@@ -10,7 +11,7 @@ import (
 // resets the connections that it has completed and not handed over, on which a
 // client may have sent something that it cannot repeat. A client that is ignored
 // tries again, is refused, and knows that it may go elsewhere.
-func ignoreNewcomers(socket net.Listener) (ignoring bool) {
+func ignoreNewcomers(socket net.Listener) error {
 	const tcpFlags, syn = 13, 0x02
 	program := []unix.SockFilter{
 		{Code: unix.BPF_LD | unix.BPF_B | unix.BPF_ABS, K: tcpFlags},
@@ -20,13 +21,13 @@ func ignoreNewcomers(socket net.Listener) (ignoring bool) {
 	}
 	raw, err := socket.(*net.TCPListener).SyscallConn()
 	if err != nil {
-		return false
+		return err
 	}
-	_ = raw.Control(func(fd uintptr) { // On an error, ignoring stays false.
+	closed := raw.Control(func(fd uintptr) {
 		filter := unix.SockFprog{Len: uint16(len(program)), Filter: &program[0]}
-		ignoring = unix.SetsockoptSockFprog(int(fd), unix.SOL_SOCKET, unix.SO_ATTACH_FILTER, &filter) == nil
+		err = unix.SetsockoptSockFprog(int(fd), unix.SOL_SOCKET, unix.SO_ATTACH_FILTER, &filter)
 	})
-	return ignoring
+	return errors.Join(closed, err)
 }
 
 // backlog reports whether connections wait to be accepted.

@@ -2,8 +2,11 @@
 
 package listener
 
-import "net"
+import (
+	"errors"
+	"net"
+)
 
-func ignoreNewcomers(net.Listener) (ignoring bool) { return false }
+func ignoreNewcomers(net.Listener) error { return errors.ErrUnsupported }
 
 func backlog(net.Listener) (waiting bool) { return false }

@@ -54,7 +54,11 @@ type Listener struct {
 
 // Listen binds the address and serves it until [Listener.Shutdown].
 func Listen(options Options) (*Listener, error) {
-	socket, err := new(net.ListenConfig).Listen(context.Background(), "tcp", options.Address)
+	// Go's default, Multipath TCP, takes no filter for [ignoreNewcomers], and lets
+	// a client go on from another address than the one that policies were told.
+	var plain net.ListenConfig
+	plain.SetMultipathTCP(false)
+	socket, err := plain.Listen(context.Background(), "tcp", options.Address)
 	if err != nil {
 		return nil, fmt.Errorf("%s listener: %w", options.Name, err)
 	}
@@ -113,13 +117,21 @@ const (
 
 func (l *Listener) stopAccepting(ctx context.Context) {
 	// Only a balancer that was told to move on has somewhere else to go.
-	if shed := l.draining.Swap(true); shed && ignoreNewcomers(l.socket) {
-		for until := time.Now().Add(handshakeTime); ctx.Err() == nil && (time.Now().Before(until) || backlog(l.socket)); {
-			time.Sleep(20 * time.Millisecond)
-		}
+	if shed := l.draining.Swap(true); shed {
+		l.emptyBacklog(ctx)
 	}
 	_ = l.socket.Close() // fails only if it is closed already
 	<-l.accepted
+}
+
+func (l *Listener) emptyBacklog(ctx context.Context) {
+	if err := ignoreNewcomers(l.socket); err != nil {
+		l.options.Log.Warn("connections that arrive as the listener closes may be reset", "error", err)
+		return
+	}
+	for until := time.Now().Add(handshakeTime); ctx.Err() == nil && (time.Now().Before(until) || backlog(l.socket)); {
+		time.Sleep(20 * time.Millisecond)
+	}
 }
 
 // Shutdown stops accepting and waits for the requests in flight. When ctx ends
