@@ -1,10 +1,13 @@
 package audit
 
 import (
+	"bufio"
 	"crypto/sha256"
+	"encoding/binary"
 	"encoding/hex"
 	"fmt"
 	"hash"
+	"hash/crc32"
 	"strconv"
 	"strings"
 )
@@ -13,10 +16,10 @@ import (
 const format = 1
 
 const (
-	// A line shows this much of the chain's hash: enough to say which record
-	// was changed. The proof is the whole hash, which checkpoints sign.
-	tagBytes = 4
-	// suffixLen is the length of what follows the hashed part of a line, without the newline.
+	// A line's tag is a running checksum, which says which record was changed.
+	// The proof is the hash, which checkpoints sign.
+	tagBytes = crc32.Size
+	// suffixLen is the length of what follows the summed part of a line, without the newline.
 	suffixLen = len(keyChain) + 2*tagBytes + len(`"}`)
 )
 
@@ -45,49 +48,72 @@ func (h *Head) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// chain links the lines of one segment, for the writer and the verifier alike.
+// chain follows the lines of one segment, for the writer and the verifier alike.
+// Its hash is that of the file so far, whose header holds the hash of the one before.
 type chain struct {
-	head    Head
-	prefix  []byte // of every line
-	hash    hash.Hash
-	scratch []byte
+	link
+	prefix []byte // of every line
+	sha    hash.Hash
+	// followed gathers lines for sha, which is quicker on long pieces.
+	followed *bufio.Writer
+	scratch  []byte
 }
 
-func newChain(segment segmentID, previous Head) chain {
-	return chain{head: Head{ID{segment: segment}, previous.Hash}, prefix: segment.appendPrefix([]byte(keyID)), hash: sha256.New()}
+// link is the last line, with what its successor's tag goes on from.
+type link struct {
+	last ID
+	tag  uint32
 }
+
+func newChain(segment segmentID) chain {
+	sha := sha256.New()
+	return chain{link: link{last: ID{segment: segment}}, prefix: segment.appendPrefix([]byte(keyID)), sha: sha, followed: bufio.NewWriter(sha)}
+}
+
+func (c *chain) hash() hash.Hash {
+	_ = c.followed.Flush() // a hash takes anything
+	return c.sha
+}
+
+func (c *chain) head() Head { return Head{c.last, [sha256.Size]byte(c.hash().Sum(nil))} }
 
 // appendNextID appends the start of the next line, through its id.
 func (c *chain) appendNextID(b []byte) []byte {
-	return append(strconv.AppendUint(append(b, c.prefix...), uint64(c.head.ID.line)+1, 10), '"')
+	return append(strconv.AppendUint(append(b, c.prefix...), uint64(c.last.line)+1, 10), '"')
 }
 
-// advance moves the head past a line, given without its suffix.
-func (c *chain) advance(hashed []byte) {
-	c.hash.Reset()
-	c.hash.Write(c.head.Hash[:])
-	c.hash.Write(hashed)
-	c.hash.Sum(c.head.Hash[:0])
-	c.head.ID.line++
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// appendEnd moves the link past the start of a line, and appends its end.
+func (c *chain) appendEnd(b, start []byte) []byte {
+	c.tag = crc32.Update(c.tag, castagnoli, start)
+	c.last.line++
+	var tag [tagBytes]byte
+	binary.BigEndian.PutUint32(tag[:], c.tag)
+	return append(hex.AppendEncode(append(b, keyChain...), tag[:]), "\"}\n"...)
 }
 
-// appendSuffix appends the end of the line that the head has just passed.
-func (c *chain) appendSuffix(b []byte) []byte {
-	return append(hex.AppendEncode(append(b, keyChain...), c.head.Hash[:tagBytes]), `"}`...)
-}
-
-// appendLine appends the next line, which holds the given fields.
-func (c *chain) appendLine(b, fields []byte) []byte {
+// appendDraft appends the next line, which holds the given fields. Until the
+// caller has added it to the hash, restoring the link takes it back.
+func (c *chain) appendDraft(b, fields []byte) []byte {
 	start := len(b)
 	b = append(c.appendNextID(b), fields...)
-	c.advance(b[start:])
-	return append(c.appendSuffix(b), '\n')
+	return c.appendEnd(b, b[start:])
 }
 
-// follow moves the head past a stored line, and reports whether its tag is right.
+// appendLine appends the next line for good.
+func (c *chain) appendLine(b, fields []byte) []byte {
+	start := len(b)
+	b = c.appendDraft(b, fields)
+	c.hash().Write(b[start:])
+	return b
+}
+
+// follow moves past a stored line, given without its newline, and reports whether its tag is right.
 func (c *chain) follow(line []byte) bool {
+	_, _ = c.followed.Write(line)
+	_ = c.followed.WriteByte('\n')
 	cut := max(len(line)-suffixLen, 0)
-	c.advance(line[:cut])
-	c.scratch = c.appendSuffix(c.scratch[:0])
-	return string(line[cut:]) == string(c.scratch)
+	c.scratch = c.appendEnd(c.scratch[:0], line[:cut])
+	return string(line[cut:]) == string(c.scratch[:suffixLen])
 }

@@ -44,7 +44,7 @@ type deletion struct {
 }
 
 func checkSegment(ctx context.Context, f store, id segmentID, options *VerifyOptions, keys map[string]ed25519.PublicKey) (*segmentCheck, error) {
-	c := &segmentCheck{options: options, keys: keys, file: id.String(), chain: newChain(id, Head{}), digester: newDigester()}
+	c := &segmentCheck{options: options, keys: keys, file: id.String(), chain: newChain(id), digester: newDigester()}
 	// The index is read first, since it is written only once its segment is complete.
 	_, index := readIndex(f, id)
 	file, err := f.open(id)
@@ -58,7 +58,7 @@ func checkSegment(ctx context.Context, f store, id segmentID, options *VerifyOpt
 	defer file.close()
 	c.file = filepath.Base(file.file.Name())
 	err = file.eachLine(func(line []byte) error {
-		if c.chain.head.ID.line%4096 == 1 && ctx.Err() != nil {
+		if c.chain.last.line%4096 == 1 && ctx.Err() != nil {
 			return ctx.Err()
 		}
 		return c.checkLine(line)
@@ -70,11 +70,11 @@ func checkSegment(ctx context.Context, f store, id segmentID, options *VerifyOpt
 	case unreadable || ctx.Err() != nil || errors.Is(err, ErrNewerFormat):
 		return nil, inFile(file, err)
 	case err != nil:
-		_ = c.fail(c.chain.head.ID.line+1, "the segment cannot be read from here on: %v", err)
+		_ = c.fail(c.chain.last.line+1, "the segment cannot be read from here on: %v", err)
 	case c.signed.ID.IsZero():
-		_ = c.fail(c.chain.head.ID.line+1, "the segment is cut off before its first checkpoint")
+		_ = c.fail(c.chain.last.line+1, "the segment is cut off before its first checkpoint")
 	case c.closed && len(file.rest) > 0:
-		_ = c.fail(c.chain.head.ID.line+1, "something was added after the segment was closed")
+		_ = c.fail(c.chain.last.line+1, "something was added after the segment was closed")
 	case index != nil && !bytes.Equal(index, c.digest.encode()):
 		c.falseIndex = true
 	}
@@ -82,12 +82,12 @@ func checkSegment(ctx context.Context, f store, id segmentID, options *VerifyOpt
 }
 
 func (c *segmentCheck) fail(line uint32, format string, args ...any) error {
-	c.problem = &Problem{File: c.file, Line: int(line), ID: ID{c.chain.head.ID.segment, line}, Message: fmt.Sprintf(format, args...)}
+	c.problem = &Problem{File: c.file, Line: int(line), ID: ID{c.chain.last.segment, line}, Message: fmt.Sprintf(format, args...)}
 	return errStop
 }
 
 func (c *segmentCheck) checkLine(line []byte) error {
-	number := c.chain.head.ID.line + 1
+	number := c.chain.last.line + 1
 	if number == 1 {
 		if err := c.checkHeader(line); err != nil {
 			return err
@@ -103,19 +103,23 @@ func (c *segmentCheck) checkLine(line []byte) error {
 		}
 		return c.fail(number, "record %s stands here: records were removed, inserted or reordered", found.ID)
 	}
-	before := c.chain.head
+	var before Head
+	kind := typeOf(line)
+	if kind == TypeCheckpoint {
+		before = c.chain.head()
+	}
 	if !c.chain.follow(line) {
-		return c.fail(number, "the record was changed: it does not match its hash")
+		return c.fail(number, "the record was changed: it does not match its checksum")
 	}
 	for _, head := range c.options.Heads {
-		if head.ID == c.chain.head.ID {
-			if c.heads = append(c.heads, head); head != c.chain.head {
+		if head.ID == c.chain.last {
+			if c.heads = append(c.heads, head); head != c.chain.head() {
 				return c.fail(number, "the log up to here is not the one that the given head was taken from")
 			}
 		}
 	}
 	c.digester.add(line)
-	if kind := typeOf(line); kind == TypeCheckpoint || kind == TypeRetention {
+	if kind == TypeCheckpoint || kind == TypeRetention {
 		if err := c.checkNote(line, before); err != nil {
 			return err
 		}
@@ -136,12 +140,12 @@ func (c *segmentCheck) checkHeader(line []byte) (err error) {
 	if err != nil || new(Decoder).Decode(string(line), &record) != nil {
 		return c.fail(1, "the segment's header was changed or removed")
 	}
-	c.begun, c.chain.head.Hash = record.Time, c.header.Previous.Hash
+	c.begun = record.Time
 	return nil
 }
 
 func (c *segmentCheck) checkNote(line []byte, before Head) error {
-	id := c.chain.head.ID
+	id := c.chain.last
 	note, err := parseNote(line)
 	if err != nil {
 		return c.fail(id.line, "the record was changed: it cannot be read")
@@ -164,7 +168,7 @@ func (c *segmentCheck) checkNote(line []byte, before Head) error {
 		// Anyone could have written these, and a server deletes nothing before it has signed.
 		c.deletions = slices.DeleteFunc(c.deletions, func(d deletion) bool { return d.id.line > c.signed.ID.line })
 	}
-	c.signed, c.closed = c.chain.head, checkpoint.Closed
+	c.signed, c.closed = c.chain.head(), checkpoint.Closed
 	c.signers = noteKeyUse(c.signers, KeyUse{checkpoint.Key, id, id})
 	return nil
 }

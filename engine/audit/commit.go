@@ -136,7 +136,7 @@ func (l *Log) lead(b *batch) {
 func (l *Log) write(b *batch) {
 	b.written, b.err = 0, l.unavailable
 	if s := l.live; s != nil {
-		b.before = s.chain.head.ID
+		b.before = s.chain.last
 		b.written, b.err = s.write(b.fields, b.ends)
 		if b.written > 0 && l.unsyncedSince.Load() == 0 {
 			l.unsyncedSince.Store(time.Now().UnixNano())

@@ -51,7 +51,7 @@ func drawEntry(t *rapid.T) *Entry {
 }
 
 func lineOf(e *Entry) string {
-	links := newChain(segmentID{number: 1}, Head{})
+	links := newChain(segmentID{number: 1})
 	return strings.TrimSuffix(string(links.appendLine(nil, appendEntry(new(clock).appendTime(nil, e.Time), e))), "\n")
 }
 

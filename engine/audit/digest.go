@@ -59,11 +59,13 @@ func (d *digester) add(line []byte) {
 	if stamp == nil {
 		return
 	}
-	if bytes.Compare(stamp, d.latest) > 0 {
-		d.latest = append(d.latest[:0], stamp...)
-	}
-	if d.earliest == nil || bytes.Compare(stamp, d.earliest) < 0 {
-		d.earliest = append(d.earliest[:0], stamp...)
+	switch order := bytes.Compare(stamp, d.latest); {
+	case d.earliest == nil:
+		d.earliest, d.latest = bytes.Clone(stamp), bytes.Clone(stamp)
+	case order > 0:
+		copy(d.latest, stamp)
+	case order < 0 && bytes.Compare(stamp, d.earliest) < 0:
+		copy(d.earliest, stamp)
 	}
 	if plainlyAllowed(fields) {
 		d.decisions++

@@ -13,12 +13,10 @@ import (
 func TestVerifyFindsAForgerWhoMendsTheCheckpointsToo(t *testing.T) {
 	dir, segments := threeSegments(t)
 	editSegment(t, dir, segments[2], func(lines [][]byte) [][]byte {
-		header, err := parseHeader(lines[0])
-		check(t, err)
-		links := newChain(segments[2], header.Previous)
+		links := newChain(segments[2])
 		for i, line := range lines {
 			if note, err := parseNote(line[:len(line)-1]); err == nil && note.Type == TypeCheckpoint {
-				line = bytes.Replace(line, []byte(note.Checkpoint.Hash), hex.AppendEncode(nil, links.head.Hash[:]), 1)
+				line = bytes.Replace(line, []byte(note.Checkpoint.Hash), hex.AppendEncode(nil, links.hash().Sum(nil)), 1)
 			}
 			line = bytes.ReplaceAll(line, []byte("q1"), []byte("q9"))
 			lines[i] = links.appendLine(nil, line[bytes.IndexByte(line, ','):len(line)-1-suffixLen])

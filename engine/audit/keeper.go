@@ -57,12 +57,12 @@ func (l *Log) keep(ctx context.Context) {
 func (l *Log) signAndSync() error {
 	l.writing.Lock()
 	s := l.live
-	if s == nil || l.keeper.durable == s.chain.head {
+	if s == nil || l.keeper.durable.ID == s.chain.last {
 		defer l.writing.Unlock()
 		return l.unavailable
 	}
 	err := l.sign()
-	head, reached := s.chain.head, l.markOf(s)
+	head, reached := s.chain.head(), l.markOf(s)
 	l.keeper.syncingSince.Store(l.unsyncedSince.Swap(0))
 	l.writing.Unlock()
 
@@ -105,7 +105,7 @@ func (l *Log) rotationDue() bool {
 		l.options.Logger.Error("the live audit segment was moved or deleted", "file", s.file.Name())
 		return true
 	}
-	return s.chain.head.ID.line > opening && (s.size >= l.options.SegmentBytes || time.Since(s.begun) >= maxAge)
+	return s.chain.last.line > opening && (s.size >= l.options.SegmentBytes || time.Since(s.begun) >= maxAge)
 }
 
 // seal ends the live segment. It is synced before the next one exists, or a
@@ -118,7 +118,7 @@ func (l *Log) seal() error {
 	l.live = nil
 	l.unsyncedSince.Store(0)
 	if l.unavailable = errors.Join(s.file.Sync(), s.file.Close()); l.unavailable == nil {
-		l.keeper.durable, l.keeper.sealed = s.chain.head, s.chain.head
+		l.keeper.durable, l.keeper.sealed = s.chain.head(), s.chain.head()
 		l.shipping.synced.Store(l.markOf(s))
 	}
 	return l.unavailable
@@ -144,7 +144,7 @@ func (l *Log) resume() (err error) {
 	if l.live, err = createSegment(l.dir, l.keeper.sealed, l.keeper.key); err != nil {
 		return err
 	}
-	l.keeper.sealed, l.keeper.durable = Head{}, l.live.chain.head
+	l.keeper.sealed, l.keeper.durable = Head{}, l.live.chain.head()
 	l.shipping.synced.Store(l.markOf(l.live))
 	wake(l.segmentClosed)
 	return nil

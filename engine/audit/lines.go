@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"io"
@@ -32,6 +33,8 @@ type segmentFile struct {
 	// One of these two is set.
 	plain io.ReaderAt
 	zstd  *zstd.Decoder
+	// frames spares the decoder a system call for each small field.
+	frames *bufio.Reader
 	// offset counts the bytes returned so far.
 	offset int64
 	buffer []byte
@@ -60,9 +63,9 @@ func (f folder) open(s segmentID) (*segmentFile, error) {
 }
 
 func openCompressed(file namedFile) (*segmentFile, error) {
-	opened := &segmentFile{file: file}
+	opened := &segmentFile{file: file, frames: bufio.NewReaderSize(file, 64<<10)}
 	opened.zstd, _ = segmentDecoders.Get().(*zstd.Decoder)
-	return opened, opened.zstd.Reset(file)
+	return opened, opened.zstd.Reset(opened.frames)
 }
 
 func (s *segmentFile) close() {
@@ -77,7 +80,7 @@ func (s *segmentFile) resume() error {
 	if s.zstd == nil {
 		return nil
 	}
-	return s.zstd.Reset(s.file)
+	return s.zstd.Reset(s.frames)
 }
 
 // next returns whole lines, valid until the next call, or io.EOF when there

@@ -37,8 +37,8 @@ func (l *Log) closeLastSegment() (Head, error) {
 	}
 	if last.compressed || last.closed && !last.hole || last.size == 0 {
 		// Even an emptied segment keeps its number.
-		last.chain.head.ID.line = max(last.chain.head.ID.line, 1)
-		return last.chain.head, nil
+		last.chain.last.line = max(last.chain.last.line, 1)
+		return last.chain.head(), nil
 	}
 	recovery, err := last.close(l.dir, id, l.keeper.key)
 	if err != nil {
@@ -46,7 +46,7 @@ func (l *Log) closeLastSegment() (Head, error) {
 	}
 	l.options.Logger.Warn("the audit log was not closed properly and has been mended",
 		"segment", id.String(), "unsigned_records", recovery.Unsigned, "torn_bytes", recovery.TornBytes)
-	return last.chain.head, nil
+	return last.chain.head(), nil
 }
 
 func (f folder) readRemains(id segmentID) (*remains, error) {
@@ -55,7 +55,7 @@ func (f folder) readRemains(id segmentID) (*remains, error) {
 		return nil, err
 	}
 	defer file.close()
-	r := &remains{segment: segment{chain: newChain(id, Head{})}, compressed: file.zstd != nil}
+	r := &remains{segment: segment{chain: newChain(id)}, compressed: file.zstd != nil}
 	switch err := file.eachLine(r.add); {
 	case err == nil || errors.Is(err, errStop):
 	case r.compressed && !errors.Is(err, ErrNewerFormat):
@@ -68,22 +68,20 @@ func (f folder) readRemains(id segmentID) (*remains, error) {
 
 func (r *remains) add(line []byte) error {
 	if r.size == 0 {
-		header, err := parseHeader(line)
-		if errors.Is(err, ErrNewerFormat) {
-			return err
+		if _, r.damage = parseHeader(line); errors.Is(r.damage, ErrNewerFormat) {
+			return r.damage
 		}
-		r.damage, r.chain.head.Hash = err, header.Previous.Hash
 	} else if r.hole = !r.closed && bytes.IndexByte(line, 0) >= 0; r.hole {
 		return errStop
 	}
 	if !r.chain.follow(line) && r.damage == nil {
-		r.damage = fmt.Errorf("the chain breaks at line %d", r.chain.head.ID.line)
+		r.damage = fmt.Errorf("the chain breaks at line %d", r.chain.last.line)
 	}
 	r.size += int64(len(line)) + 1
 	r.closed = false
 	if typeOf(line) == TypeCheckpoint {
 		note, err := parseNote(line)
-		r.signed, r.closed = r.chain.head.ID.line, err == nil && note.Checkpoint.Closed
+		r.signed, r.closed = r.chain.last.line, err == nil && note.Checkpoint.Closed
 	}
 	return nil
 }
@@ -97,7 +95,7 @@ func (r *remains) close(f folder, id segmentID, key signer) (recovery Recovery, 
 	if err != nil {
 		return recovery, err
 	}
-	recovery = Recovery{Unsigned: int(r.chain.head.ID.line - r.signed), TornBytes: end - r.size}
+	recovery = Recovery{Unsigned: int(r.chain.last.line - r.signed), TornBytes: end - r.size}
 	if r.hole {
 		// Whole records may lie beyond the hole. They cannot be chained, but they are evidence.
 		err := writeFile(f.path(id, tornExt), func(w io.Writer) error {

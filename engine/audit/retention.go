@@ -77,11 +77,12 @@ func (f folder) readExpiring(ctx context.Context, segments []segmentID, record *
 		if err != nil {
 			return nil, err
 		}
-		links := newChain(id, record.Through)
+		links := newChain(id)
 		_ = file.eachLine(func(line []byte) error { // a part that cannot be read changes the head too
-			if i == 0 && links.head.ID.IsZero() {
-				header, _ := parseHeader(line)
-				links.head.Hash = header.Previous.Hash
+			if i > 0 && links.last.IsZero() {
+				if header, _ := parseHeader(line); header.Previous != record.Through {
+					links.hash().Write(record.Through.Hash[:]) // carries the earlier change on to the last head
+				}
 			}
 			links.follow(line)
 			if typeOf(line) != TypeDecision {
@@ -90,8 +91,8 @@ func (f folder) readExpiring(ctx context.Context, segments []segmentID, record *
 			return ctx.Err()
 		})
 		file.close()
-		record.Through = links.head
-		record.Through.ID.line = max(links.head.ID.line, 1)
+		record.Through = links.head()
+		record.Through.ID.line = max(links.last.line, 1)
 	}
 	if len(digester.Live) > 0 {
 		record.Live = new(slices.MaxFunc(digester.Live, func(a, b Live) int { return a.ID.Compare(b.ID) }))

@@ -32,10 +32,10 @@ func createSegment(dir folder, previous Head, key signer) (*segment, error) {
 	if id.number > 1 {
 		copy(id.nonce[:lineageBytes], previous.ID.segment.nonce[:])
 	}
-	s := &segment{chain: newChain(id, previous), begun: time.Now()}
+	s := &segment{chain: newChain(id), begun: time.Now()}
 	start := s.chain.appendLine(nil, (&Note{Type: TypeSegment, Segment: &Header{format, previous}}).encode())
 	start = s.chain.appendLine(start, s.encodeCheckpoint(Checkpoint{}, key))
-	s.size, s.signed = int64(len(start)), s.chain.head.ID.line
+	s.size, s.signed = int64(len(start)), s.chain.last.line
 
 	path := dir.path(id, plainExt)
 	err := writeBytes(path, start)
@@ -56,20 +56,21 @@ func (s *segment) write(fields []byte, ends []int) (int, error) {
 	if err := s.mend(); err != nil {
 		return 0, err
 	}
-	before, out, start := s.chain.head, s.out[:0], 0
+	before, out, start := s.chain.link, s.out[:0], 0
 	for _, end := range ends {
-		out, start = s.chain.appendLine(out, fields[start:end]), end
+		out, start = s.chain.appendDraft(out, fields[start:end]), end
 	}
 	if cap(out) <= maxKeptBuffer {
 		s.out = out
 	}
 	_, err := s.file.WriteAt(out, s.size)
 	if err == nil {
+		s.chain.hash().Write(out)
 		s.size += int64(len(out))
 		return len(ends), nil
 	}
 
-	s.chain.head, s.torn = before, true
+	s.chain.link, s.torn = before, true
 	// WriteAt does not count the bytes of a write that ended in an error.
 	if info, statErr := s.file.Stat(); statErr == nil {
 		out = out[:min(max(info.Size()-s.size, 0), int64(len(out)))]
@@ -78,7 +79,7 @@ func (s *segment) write(fields []byte, ends []int) (int, error) {
 			s.size += int64(len(line))
 		}
 	}
-	return int(s.chain.head.ID.line - before.ID.line), errors.Join(err, s.mend())
+	return int(s.chain.last.line - before.last.line), errors.Join(err, s.mend())
 }
 
 // mend cuts off the start of a line that could not be finished.
@@ -96,12 +97,12 @@ func (s *segment) checkpoint(c Checkpoint, key signer) error {
 	if _, err := s.write(fields, []int{len(fields)}); err != nil {
 		return err
 	}
-	s.signed = s.chain.head.ID.line
+	s.signed = s.chain.last.line
 	return nil
 }
 
 func (s *segment) encodeCheckpoint(c Checkpoint, key signer) []byte {
-	c.Hash, c.Key = hex.EncodeToString(s.chain.head.Hash[:]), Fingerprint(key.public)
+	c.Hash, c.Key = hex.EncodeToString(s.chain.hash().Sum(nil)), Fingerprint(key.public)
 	fields := (&Note{Type: TypeCheckpoint, Checkpoint: &c}).encode()
 	signature := ed25519.Sign(key.private, append([]byte(signingContext), fields...))
 	return append(base64.StdEncoding.AppendEncode(append(fields, keySignature...), signature), '"')

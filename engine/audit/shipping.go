@@ -39,7 +39,7 @@ type expiry struct {
 }
 
 func (l *Log) markOf(s *segment) *mark {
-	return &mark{s.chain.head.ID.segment, s.size, s.begun, l.keeper.key.public}
+	return &mark{s.chain.last.segment, s.size, s.begun, l.keeper.key.public}
 }
 
 func (l *Log) awaitsShipping(id segmentID) bool {

@@ -23,7 +23,7 @@ func (l *Log) appendSigned(note *Note) error {
 
 // sign covers the live segment's new records with a checkpoint. It needs l.writing.
 func (l *Log) sign() error {
-	if l.live.signed == l.live.chain.head.ID.line {
+	if l.live.signed == l.live.chain.last.line {
 		return nil
 	}
 	err := l.live.checkpoint(Checkpoint{}, l.keeper.key)

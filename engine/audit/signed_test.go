@@ -24,14 +24,14 @@ func TestHistoryOutlastsACrashAndTakesNothingFromTheUnsignedTail(t *testing.T) {
 		return err
 	}))
 	editSegment(t, dir, segments[0], func(lines [][]byte) [][]byte {
-		links := newChain(segments[0], Head{})
+		links := newChain(segments[0])
 		for _, line := range lines {
 			links.follow(bytes.TrimSpace(line))
 		}
 		for _, note := range []Note{
 			{Type: TypeArchive, Archive: &Archived{ArchiveRevision, someBasis.Value.Revision, hash}},
 			{Type: TypeLive, Live: &forged},
-			{Type: TypeRetention, Retention: &Retention{Through: links.head, Live: &Live{links.head.ID, time.Now(), forged}}},
+			{Type: TypeRetention, Retention: &Retention{Through: links.head(), Live: &Live{links.last, time.Now(), forged}}},
 		} {
 			lines = append(lines, links.appendLine(nil, note.encode()))
 		}

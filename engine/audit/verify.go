@@ -138,7 +138,7 @@ func (v *verification) run(ctx context.Context, segments []segmentID) error {
 	}
 	v.report.Closed = v.last.closed
 	if v.last.problem == nil {
-		v.report.Unsigned = int(v.last.chain.head.ID.line - v.last.signed.ID.line)
+		v.report.Unsigned = int(v.last.chain.last.line - v.last.signed.ID.line)
 	}
 	v.checkStart()
 	v.checkHeads()
@@ -154,12 +154,12 @@ func (v *verification) add(c *segmentCheck) {
 	report := &v.report
 	v.last = c
 	report.Segments++
-	report.Records += int(c.chain.head.ID.line)
+	report.Records += int(c.chain.last.line)
 	if c.problem != nil {
 		report.Problems = append(report.Problems, *c.problem)
 	}
 	if c.falseIndex {
-		v.problem(filepath.Join(indexFolder, c.chain.head.ID.segment.String()+".json"), "the index does not match its segment, and could hide records from a search")
+		v.problem(filepath.Join(indexFolder, c.chain.last.segment.String()+".json"), "the index does not match its segment, and could hide records from a search")
 	}
 	if !c.signed.ID.IsZero() {
 		report.Head = c.signed
@@ -181,8 +181,8 @@ func (v *verification) add(c *segmentCheck) {
 }
 
 func (v *verification) checkLink(before, c *segmentCheck) {
-	end, previous := before.chain.head, c.header.Previous
-	from, to := end.ID.segment.number+1, c.chain.head.ID.segment.number-1
+	end, previous := before.chain.head(), c.header.Previous
+	from, to := end.ID.segment.number+1, c.chain.last.segment.number-1
 	switch {
 	case from <= to:
 		v.problem(c.file, "%s missing before this one", segmentRange(from, to))
@@ -208,7 +208,7 @@ func segmentRange(from, to uint32) string {
 // checkStart demands a signed record of retention for whatever came before the first segment.
 func (v *verification) checkStart() {
 	first := v.first
-	previous, number := first.header.Previous, first.chain.head.ID.segment.number
+	previous, number := first.header.Previous, first.chain.last.segment.number
 	if number == 1 {
 		return
 	}

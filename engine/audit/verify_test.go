@@ -49,8 +49,7 @@ func editSegment(t failer, dir string, id segmentID, edit func([][]byte) [][]byt
 
 // rechain gives every line the id and tag that a forger without the key would.
 func rechain(id segmentID, lines [][]byte) [][]byte {
-	header, _ := parseHeader(lines[0])
-	links := newChain(id, header.Previous)
+	links := newChain(id)
 	for i, line := range lines {
 		lines[i] = links.appendLine(nil, line[bytes.IndexByte(line, ','):len(line)-1-suffixLen])
 	}
@@ -235,7 +234,7 @@ func TestARestartDoesNotSignAwayTheOldSegments(t *testing.T) {
 			header, err := parseHeader(lines[0])
 			check(t, err)
 			head = header.Previous
-			links := newChain(segments[2], head)
+			links := newChain(segments[2])
 			for _, line := range lines[:2] {
 				links.follow(line[:len(line)-1])
 			}
@@ -248,7 +247,7 @@ func TestARestartDoesNotSignAwayTheOldSegments(t *testing.T) {
 	t.Run("a backdated segment", func(t *testing.T) {
 		dir, segments := threeSegments(t)
 		head, forged := verifyWhole(t, dir).Head, segmentID{number: 4}
-		links := newChain(forged, head)
+		links := newChain(forged)
 		header := forgeNote(&links, Note{Type: TypeSegment, Segment: &Header{format, head}}, time.Now().Add(-48*time.Hour))
 		check(t, os.WriteFile(folder(dir).path(forged, plainExt), header, 0o600))
 		remove(t, dir, segments[:2])
