@@ -73,8 +73,7 @@ func (s *State) configuredCaller(principal *identity.Principal) *caller {
 	}
 	c := &page[index%callersPerPage]
 	prefetch.Of(principal.Tenant)
-	prefetch.Start(c, unsafe.Offsetof(c.rules)+1)
-	prefetch.Start(&c.part, 1)
+	c.prefetch()
 	if c.prepared.Do(func() { s.prepare(c, all[index]) }); c.principal != principal {
 		return nil
 	}
@@ -83,6 +82,18 @@ func (s *State) configuredCaller(principal *identity.Principal) *caller {
 		held.Prefetch()
 	}
 	return c
+}
+
+// Expect says that the principal with this ordinal may soon ask. It changes no result.
+func (s *State) Expect(index int) {
+	if page := s.configured[index/callersPerPage].Load(); page != nil {
+		page[index%callersPerPage].prefetch()
+	}
+}
+
+func (c *caller) prefetch() {
+	prefetch.Start(c, unsafe.Offsetof(c.rules)+1)
+	prefetch.Start(&c.part, 1)
 }
 
 func (s *State) newCaller(p *identity.Principal) *caller {

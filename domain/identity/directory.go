@@ -80,7 +80,6 @@ func NewDirectory(contents Contents) (*Directory, error) {
 		users:      make(map[string]*User, len(contents.Users)),
 		admins:     make(map[string]*User, len(contents.Admins)),
 		tenants:    make(map[string]*Tenant, len(contents.Tenants)),
-		keys:       newKeyIndex(contents.Keys),
 		keysByName: make(map[string]*Key, len(contents.Keys)),
 	}
 	for _, user := range contents.Users {
@@ -95,6 +94,7 @@ func NewDirectory(contents Contents) (*Directory, error) {
 		d.keysByName[key.Name] = key
 		d.enrol(&key.Principal)
 	}
+	d.keys = newKeyIndex(contents.Keys)
 	for i, tenant := range contents.Tenants {
 		d.tenants[tenant.Name], tenant.index = tenant, i
 	}
@@ -136,7 +136,13 @@ func (d *Directory) Admin(name string) *User { return d.admins[name] }
 func (d *Directory) Tenant(name string) *Tenant { return d.tenants[name] }
 
 // Key returns the key with that hash, expired or not, or nil.
-func (d *Directory) Key(digest [sha256.Size]byte) *Key { return *d.keys.slot(&digest) }
+func (d *Directory) Key(digest [sha256.Size]byte) *Key {
+	search := d.SeekKey(digest)
+	return search.Key()
+}
+
+// SeekKey begins what [Directory.Key] does.
+func (d *Directory) SeekKey(digest [sha256.Size]byte) KeySearch { return d.keys.seek(digest) }
 
 // KeyNamed returns the key of that name, expired or not, or nil.
 func (d *Directory) KeyNamed(name string) *Key { return d.keysByName[name] }

@@ -12,26 +12,52 @@ import (
 // itself where a map has three. It is at most a quarter full.
 type keyIndex struct {
 	seed  maphash.Seed
-	slots []*Key
+	slots []keySlot
+}
+
+type keySlot struct {
+	key *Key
+	// ordinal is the key's, and can be read without waiting for the key.
+	ordinal int
 }
 
 func newKeyIndex(keys []*Key) keyIndex {
-	index := keyIndex{maphash.MakeSeed(), make([]*Key, 4<<bits.Len(uint(len(keys))))}
+	index := keyIndex{maphash.MakeSeed(), make([]keySlot, 4<<bits.Len(uint(len(keys))))}
 	for _, key := range keys {
-		*index.slot(&key.SHA256) = key
+		search := index.seek(key.SHA256)
+		*search.slot() = keySlot{key, key.ordinal}
 	}
 	return index
 }
 
-// slot is where the key with that hash is, or would go.
-func (x *keyIndex) slot(digest *[sha256.Size]byte) **Key {
-	mask := uint64(len(x.slots) - 1)
-	for i := maphash.Bytes(x.seed, digest[:]); ; i++ {
-		slot := &x.slots[i&mask]
-		if *slot == nil {
-			return slot
-		}
-		if prefetch.Of(*slot); (*slot).SHA256 == *digest {
+func (x *keyIndex) seek(digest [sha256.Size]byte) KeySearch {
+	first := maphash.Bytes(x.seed, digest[:]) & uint64(len(x.slots)-1)
+	prefetch.Of(&x.slots[first])
+	return KeySearch{x.slots, int(first), digest} //nolint:gosec // It is an index of slots.
+}
+
+// KeySearch looks a key up in steps. Each waits for memory that the one before
+// has asked for, unless other work is done between them.
+type KeySearch struct {
+	slots  []keySlot
+	first  int
+	digest [sha256.Size]byte
+}
+
+// Guess returns the [Principal.Ordinal] of the key that the search is likely to find.
+func (s *KeySearch) Guess() (index int, found bool) {
+	slot := s.slots[s.first]
+	prefetch.Of(slot.key)
+	return slot.ordinal - 1, slot.key != nil
+}
+
+// Key returns the key with the hash, expired or not, or nil.
+func (s *KeySearch) Key() *Key { return s.slot().key }
+
+// slot is where the key is, or would go.
+func (s *KeySearch) slot() *keySlot {
+	for i := s.first; ; i++ {
+		if slot := &s.slots[i&(len(s.slots)-1)]; slot.key == nil || slot.key.SHA256 == s.digest {
 			return slot
 		}
 	}

@@ -31,21 +31,54 @@ type Gateway struct {
 // Authenticate returns the same principal for the same credential and directory,
 // as long as it remembers them. The principal must not be changed.
 func (g *Gateway) Authenticate(authorization []byte, directory *identity.Directory, _ netip.Addr, now time.Time) (*identity.Principal, error) {
+	var login Login
+	login.Begin(authorization, directory)
+	return g.Finish(&login, now)
+}
+
+// Login is [Gateway.Authenticate] in steps, for a caller with other work to do
+// while a key comes from memory. It points into the header that it began with.
+type Login struct {
+	directory *identity.Directory
+	token     []byte
+	search    identity.KeySearch
+	err       error
+}
+
+// Begin reads the credential.
+func (l *Login) Begin(authorization []byte, directory *identity.Directory) {
 	bearer, err := credentialOf(authorization, "Bearer")
-	if err != nil {
-		return nil, err
+	if *l = (Login{directory: directory, err: err}); isToken(bearer) {
+		l.token = bearer
+	} else if err == nil {
+		l.search = directory.SeekKey(hashOf(bearer))
 	}
-	if !isToken(bearer) {
-		return keyPrincipal(directory.Key(hashOf(bearer)), now)
+}
+
+// Guess returns the ordinal of the likely principal. It proves nothing.
+func (l *Login) Guess() (index int, found bool) {
+	if l.err != nil || l.token != nil {
+		return 0, false
 	}
-	token, err := g.tokens.Load().gateway.verify(bearer, now)
+	return l.search.Guess()
+}
+
+// Finish checks the credential of a login that has begun.
+func (g *Gateway) Finish(l *Login, now time.Time) (*identity.Principal, error) {
+	if l.err != nil {
+		return nil, l.err
+	}
+	if l.token == nil {
+		return keyPrincipal(l.search.Key(), now)
+	}
+	token, err := g.tokens.Load().gateway.verify(l.token, now)
 	if err != nil {
 		return nil, err
 	}
 	if g.revoked != nil && g.revoked(token.fingerprint) {
 		return nil, errRevoked
 	}
-	return token.within(directory)
+	return token.within(l.directory)
 }
 
 // Token returns what it takes to revoke a valid token. The fingerprint covers

@@ -6,6 +6,7 @@ import (
 	"github.com/mqgate/mqgate/domain/usage"
 	"github.com/mqgate/mqgate/internal/prefetch"
 	"github.com/mqgate/mqgate/server"
+	"github.com/mqgate/mqgate/server/authn"
 	"github.com/mqgate/mqgate/server/gateway/limits"
 	"github.com/mqgate/mqgate/server/gateway/scan"
 )
@@ -34,6 +35,7 @@ type handler struct {
 
 // request is what a handler knows of the request in hand.
 type request struct {
+	login    authn.Login
 	upstream upstream.Call
 	poll     poll
 	popped   [1][]byte // the queue of a pop
@@ -46,15 +48,20 @@ type request struct {
 func (h *handler) Route() bool {
 	prefetch.Of(h)
 	c := h.call
-	if c.SetRoute(Name(c.Routes, c.HTTP, c.Method, c.Path, c.Query), c.Path) != nil {
+	// Naming the route fills the waits for the key and for what is known of it.
+	h.login.Begin(c.Authorization(), c.State.Directory)
+	route := Name(c.Routes, c.HTTP, c.Method, c.Path, c.Query)
+	if index, found := h.login.Guess(); found {
+		c.State.Expect(index)
+	}
+	if c.SetRoute(route, c.Path) != nil {
 		c.Route, c.Objects = c.Routes.CatchAll(endpointUnlisted), c.Objects[:0]
 	}
 	return true
 }
 
 func (h *handler) Authenticate() (*identity.Principal, error) {
-	c := h.call
-	return h.gateway.options.Logins.Authenticate(c.Authorization(), c.State.Directory, c.ClientIP, c.Time)
+	return h.gateway.options.Logins.Finish(&h.login, h.call.Time)
 }
 
 func (h *handler) Admit() (err error) {
