@@ -92,8 +92,8 @@ func (s *State) Expect(index int) {
 }
 
 func (c *caller) prefetch() {
-	prefetch.Start(c, unsafe.Offsetof(c.rules)+1)
-	prefetch.Start(&c.part, 1)
+	prefetch.Within(c, 0, unsafe.Offsetof(c.rules)+1)
+	prefetch.Within(c, unsafe.Offsetof(c.part), unsafe.Sizeof(""))
 }
 
 func (s *State) newCaller(p *identity.Principal) *caller {

@@ -48,7 +48,7 @@ func (c *Client) exchange(client net.Conn, header *fasthttp.RequestHeader, call 
 		return err
 	}
 	prefetch.Of(reply)
-	prefetch.Of(call)
+	call.Observer.Begin()
 	if err := cn.readHeader(&reply.Header); err != nil {
 		return c.fail(cn, err)
 	}

@@ -90,5 +90,6 @@ func names(rows []named) []string {
 
 type unobserved struct{}
 
+func (unobserved) Begin()       {}
 func (unobserved) Piece([]byte) {}
 func (unobserved) End()         {}

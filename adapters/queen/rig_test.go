@@ -38,6 +38,7 @@ type rig struct {
 	observed, ended atomic.Int64
 }
 
+func (*rig) Begin()              {}
 func (r *rig) Piece(body []byte) { r.observed.Add(int64(len(body))) }
 func (r *rig) End()              { r.ended.Add(1) }
 

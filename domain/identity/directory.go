@@ -94,10 +94,10 @@ func NewDirectory(contents Contents) (*Directory, error) {
 		d.keysByName[key.Name] = key
 		d.enrol(&key.Principal)
 	}
-	d.keys = newKeyIndex(contents.Keys)
 	for i, tenant := range contents.Tenants {
 		d.tenants[tenant.Name], tenant.index = tenant, i
 	}
+	d.keys = newKeyIndex(contents.Keys)
 
 	archive, err := d.Archive()
 	if err != nil {

@@ -17,15 +17,21 @@ type keyIndex struct {
 
 type keySlot struct {
 	key *Key
-	// ordinal is the key's, and can be read without waiting for the key.
-	ordinal int
+	// place can be read without waiting for the key.
+	place Place
 }
+
+// Place is a key's [Principal.Ordinal] and its [Tenant.Index], which is 0 if it has no tenant.
+type Place struct{ Principal, Tenant int32 }
 
 func newKeyIndex(keys []*Key) keyIndex {
 	index := keyIndex{maphash.MakeSeed(), make([]keySlot, 4<<bits.Len(uint(len(keys))))}
 	for _, key := range keys {
-		search := index.seek(key.SHA256)
-		*search.slot() = keySlot{key, key.ordinal}
+		search, place := index.seek(key.SHA256), Place{Principal: int32(key.ordinal - 1)}
+		if key.Tenant != nil {
+			place.Tenant = int32(key.Tenant.index)
+		}
+		*search.slot() = keySlot{key, place}
 	}
 	return index
 }
@@ -44,11 +50,11 @@ type KeySearch struct {
 	digest [sha256.Size]byte
 }
 
-// Guess returns the [Principal.Ordinal] of the key that the search is likely to find.
-func (s *KeySearch) Guess() (index int, found bool) {
+// Guess returns the place of the key that the search is likely to find.
+func (s *KeySearch) Guess() (place Place, found bool) {
 	slot := s.slots[s.first]
 	prefetch.Of(slot.key)
-	return slot.ordinal - 1, slot.key != nil
+	return slot.place, slot.key != nil
 }
 
 // Key returns the key with the hash, expired or not, or nil.

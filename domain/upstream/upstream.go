@@ -41,6 +41,8 @@ type Call struct {
 // Observer follows the body of a reply on its way to the client. A long reply
 // is still under way when the handler returns.
 type Observer interface {
+	// Begin is called when the broker has begun to answer.
+	Begin()
 	// Piece gets the next bytes, which are valid only during the call.
 	Piece(body []byte)
 	// End is called once for every call that did not fail, when no more pieces will come.

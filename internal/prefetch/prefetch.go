@@ -8,12 +8,12 @@ package prefetch
 import "unsafe"
 
 // Of announces a read of *p, which may be nil.
-func Of[T any](p *T) { Start(p, unsafe.Sizeof(*p)) }
+func Of[T any](p *T) { Within(p, 0, unsafe.Sizeof(*p)) }
 
-// Start announces a read of the first bytes of *p. Taking the address of a field
+// Within announces a read of some bytes of *p. Taking the address of a field
 // instead would wait for *p, since Go checks for nil by reading.
-func Start[T any](p *T, bytes uintptr) {
-	lines(unsafe.Pointer(p), bytes) //nolint:gosec // Nothing is read through it.
+func Within[T any](p *T, offset, bytes uintptr) {
+	lines(unsafe.Add(unsafe.Pointer(p), offset), bytes) //nolint:gosec // Nothing is read through it.
 }
 
 // Text announces a read of a short string.

@@ -7,7 +7,7 @@ func TestAHintReadsAndAllocatesNothing(t *testing.T) {
 		var local [300]byte
 		Of(&local)
 		Of[[4096]byte](nil)
-		Start(&local, 1<<16)
+		Within(&local, 8, 1<<16)
 		Text("")
 	})
 	if allocations != 0 {

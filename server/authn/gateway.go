@@ -55,10 +55,10 @@ func (l *Login) Begin(authorization []byte, directory *identity.Directory) {
 	}
 }
 
-// Guess returns the ordinal of the likely principal. It proves nothing.
-func (l *Login) Guess() (index int, found bool) {
+// Guess returns the place of the likely key. It proves nothing.
+func (l *Login) Guess() (place identity.Place, found bool) {
 	if l.err != nil || l.token != nil {
-		return 0, false
+		return place, false
 	}
 	return l.search.Guess()
 }

@@ -51,8 +51,9 @@ func (h *handler) Route() bool {
 	// Naming the route fills the waits for the key and for what is known of it.
 	h.login.Begin(c.Authorization(), c.State.Directory)
 	route := Name(c.Routes, c.HTTP, c.Method, c.Path, c.Query)
-	if index, found := h.login.Guess(); found {
-		c.State.Expect(index)
+	if place, found := h.login.Guess(); found {
+		c.State.Expect(int(place.Principal))
+		h.gateway.tenants.expectIndex(int(place.Tenant))
 	}
 	if c.SetRoute(route, c.Path) != nil {
 		c.Route, c.Objects = c.Routes.CatchAll(endpointUnlisted), c.Objects[:0]
@@ -92,7 +93,7 @@ func (h *handler) Serve() {
 	c := h.call
 	if h.tenant != nil {
 		*h.receipt = receipt{
-			tally: &h.tenant.tally, at: c.Time, class: meteredAs(c.Route.Class),
+			tenant: h.tenant, at: c.Time, class: meteredAs(c.Route.Class),
 			counts: usage.Counts{Requests: 1, BytesIn: int64(len(h.upstream.Body))},
 		}
 	}

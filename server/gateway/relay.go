@@ -10,7 +10,6 @@ import (
 	"github.com/mqgate/mqgate/domain/usage"
 	"github.com/mqgate/mqgate/internal/prefetch"
 	"github.com/mqgate/mqgate/server/gateway/limits"
-	"github.com/mqgate/mqgate/server/gateway/meter"
 	"github.com/mqgate/mqgate/server/gateway/scan"
 )
 
@@ -29,7 +28,6 @@ func (h *handler) relay() (accepted bool) {
 		h.brokerFailed(err)
 		return false
 	}
-	prefetch.Of(h.receipt.tally)
 	response.Header.SetCanonical(requestIDHeader, c.DecisionID())
 
 	switch status := response.StatusCode(); {
@@ -110,7 +108,7 @@ func (h *handler) brokerFailed(err error) {
 // receipt collects the usage of one request. It follows the reply's body, which
 // can still be flowing when the handler has gone on to another request.
 type receipt struct {
-	tally  *meter.Tally // nil if there is nothing to meter
+	tenant *tenant // nil if there is nothing to meter
 	at     time.Time
 	class  usage.Class
 	counts usage.Counts
@@ -120,6 +118,8 @@ type receipt struct {
 	flowing      bool
 	orphaned     bool // the handler has left the filing to End
 }
+
+func (r *receipt) Begin() { prefetch.Of(r.tenant) }
 
 func (r *receipt) Piece(body []byte) {
 	r.counts.BytesOut += int64(len(body))
@@ -135,12 +135,12 @@ func (r *receipt) End() {
 }
 
 func (r *receipt) file() {
-	if r.tally == nil {
+	if r.tenant == nil {
 		return
 	}
 	if r.countsPopped {
 		r.counts.Messages = int64(r.popped.Messages())
 	}
-	r.tally.Add(r.at, r.class, r.counts)
-	r.tally = nil
+	r.tenant.tally.Add(r.at, r.class, r.counts)
+	r.tenant = nil
 }

@@ -47,10 +47,17 @@ func (ts *tenants) find(configured *identity.Tenant) *tenant {
 	return ts.findByID(configured.ID) // The request began in another directory.
 }
 
+// expectIndex says that the tenant with that index may soon be looked for.
+func (ts *tenants) expectIndex(i int) {
+	if index := ts.live.Load(); index != nil && i < len(index.tenants) {
+		prefetch.Of(&index.tenants[i])
+	}
+}
+
 // expect says that a request of the tenant, which may be nil, will soon be admitted.
 func (ts *tenants) expect(configured *identity.Tenant) {
 	if configured != nil {
-		prefetch.Start(ts.find(configured), unsafe.Offsetof(tenant{}.tally))
+		prefetch.Within(ts.find(configured), 0, unsafe.Offsetof(tenant{}.tally))
 	}
 }
 

@@ -32,7 +32,7 @@ func (h *Holding) add(b *bucket) {
 // Prefetch says that the holding will soon decide.
 func (h *Holding) Prefetch() {
 	for _, line := range h.lines[:min(len(h.lines), len(h.few))] {
-		prefetch.Start(line, unsafe.Offsetof(line.rule))
+		prefetch.Within(line, 0, unsafe.Offsetof(line.rule))
 	}
 }
 
