@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"crypto/sha256"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -14,6 +13,7 @@ import (
 	"github.com/mqgate/mqgate/engine/internal/memo"
 	"github.com/mqgate/mqgate/engine/internal/rules"
 	"github.com/mqgate/mqgate/internal/prefetch"
+	"github.com/mqgate/mqgate/internal/sha"
 )
 
 // caller is a principal with what has been worked out about it in one state.
@@ -50,7 +50,7 @@ func (s *State) caller(principal *identity.Principal, scratch *memo.Key) *caller
 		return c
 	}
 	*scratch = visitorKey((*scratch)[:0], principal)
-	digest := sha256.Sum256(*scratch)
+	digest := sha.Sum256(*scratch)
 	c, found := s.visitors.Get(digest[:])
 	if !found {
 		c = s.newCaller(principal)

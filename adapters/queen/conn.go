@@ -50,8 +50,9 @@ type watchedCall struct {
 	clientFD int      // 0 until the watcher looks it up
 }
 
-func (cn *conn) attach(tcp net.Conn) error {
-	cn.stream, cn.step = socket.Direct(tcp), cn.probeAndWrite
+func (cn *conn) attach(dialled net.Conn) error {
+	tcp := socket.Awaited(dialled)
+	cn.stream, cn.step = tcp, cn.probeAndWrite
 	cn.mu.Lock()
 	defer cn.mu.Unlock()
 	cn.interrupt = func() { _ = tcp.Close() }

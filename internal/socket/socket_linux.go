@@ -4,6 +4,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"sync"
 	"syscall"
 	"unsafe"
 
@@ -13,97 +14,127 @@ import (
 // maxDirectBytes bounds how long a call can keep other goroutines waiting.
 const maxDirectBytes = 64 << 10
 
-// Direct returns a TCP connection with quicker reads and writes, and any other as
-// it is. One Read and one Write may run at a time.
-func Direct(conn net.Conn) net.Conn {
+// Direct takes over a TCP connection and gives it quicker reads and writes. It
+// returns any other as it is. One Read and one Write may run at a time, and a
+// deadline ends only a Write that has to wait.
+//
+// Close the result and never conn, or a write could reach the descriptor's next owner.
+func Direct(conn net.Conn) net.Conn { return wrap(conn, false) }
+
+// Awaited is [Direct] for a reader that mostly knows that data has come.
+func Awaited(conn net.Conn) net.Conn { return wrap(conn, true) }
+
+func wrap(conn net.Conn, awaited bool) net.Conn {
 	tcp, ok := conn.(*net.TCPConn)
 	if !ok {
 		return conn
 	}
 	raw, err := tcp.SyscallConn()
-	if err != nil {
+	c := &direct{TCPConn: tcp, raw: raw, awaited: awaited}
+	if err != nil || raw.Control(func(fd uintptr) { c.fd = fd }) != nil {
 		return conn
 	}
-	c := &direct{TCPConn: tcp, raw: raw}
-	c.reading.attempt, c.writing.attempt = c.reading.receive, c.writing.send
+	c.attempt = c.receive
 	return c
 }
 
+// direct makes a call that need not wait without Go's poller. The kernel
+// overwrites the processor's record of where calls return to, so each frame
+// around a system call costs a misprediction.
 type direct struct {
 	*net.TCPConn
-	raw              syscall.RawConn
-	reading, writing transfer
+	raw     syscall.RawConn
+	awaited bool
+
+	mu     sync.Mutex // keeps fd open during a call
+	fd     uintptr
+	closed bool
+
+	// A Read in progress. attempt is bound once, to allocate nothing.
+	attempt  func(fd uintptr) bool
+	buffer   []byte
+	received uintptr
+	errno    syscall.Errno
 }
 
-// transfer is a Read or a Write in progress.
-type transfer struct {
-	// attempt returns false to wait for the socket. It is bound once, to allocate nothing.
-	attempt func(fd uintptr) bool
-	buffer  []byte
-	done    int
-	errno   syscall.Errno
-}
-
-func (c *direct) Read(p []byte) (int, error) {
-	if len(p) == 0 || len(p) > maxDirectBytes {
-		return c.TCPConn.Read(p)
-	}
-	t := &c.reading
-	t.buffer, t.done, t.errno = p, 0, 0
-	err := t.end(c.raw.Read(t.attempt), "read")
-	if err == nil && t.done == 0 {
-		err = io.EOF
-	}
-	return t.done, err
+func (c *direct) Close() error {
+	c.mu.Lock()
+	c.closed = true
+	c.mu.Unlock()
+	return c.TCPConn.Close()
 }
 
 func (c *direct) Write(p []byte) (int, error) {
 	if len(p) == 0 || len(p) > maxDirectBytes {
 		return c.TCPConn.Write(p)
 	}
-	t := &c.writing
-	t.buffer, t.done, t.errno = p, 0, 0
-	err := t.end(c.raw.Write(t.attempt), "write")
-	return t.done, err
-}
-
-func (t *transfer) receive(fd uintptr) bool {
-	t.done, t.errno = call(unix.SYS_RECVFROM, fd, t.buffer, 0)
-	return t.errno != unix.EAGAIN
-}
-
-func (t *transfer) send(fd uintptr) bool {
-	for t.errno = 0; t.errno == 0 && t.done < len(t.buffer); {
-		var sent int
-		sent, t.errno = call(unix.SYS_SENDTO, fd, t.buffer[t.done:], unix.MSG_NOSIGNAL)
-		t.done += sent
+	sent, errno := uintptr(0), unix.EAGAIN
+	c.mu.Lock()
+	if !c.closed {
+		sent, errno = call(unix.SYS_SENDTO, c.fd, p)
 	}
-	return t.errno != unix.EAGAIN
+	c.mu.Unlock()
+	switch {
+	case errno == 0 && int(sent) == len(p):
+		return len(p), nil
+	case errno == 0:
+		more, err := c.TCPConn.Write(p[sent:])
+		return int(sent) + more, err
+	case errno == unix.EAGAIN || errno == unix.EINTR:
+		return c.TCPConn.Write(p)
+	}
+	return 0, failure("write", errno)
 }
 
-func (t *transfer) end(err error, op string) error {
-	if t.buffer = nil; err == nil && t.errno != 0 {
-		return &net.OpError{Op: op, Net: "tcp", Err: os.NewSyscallError(op, t.errno)}
+func (c *direct) Read(p []byte) (int, error) {
+	if len(p) == 0 || len(p) > maxDirectBytes {
+		return c.TCPConn.Read(p)
 	}
-	return err
+	if c.errno = unix.EAGAIN; c.awaited {
+		c.mu.Lock()
+		if !c.closed {
+			c.received, c.errno = call(unix.SYS_RECVFROM, c.fd, p)
+		}
+		c.mu.Unlock()
+	}
+	if c.errno == unix.EAGAIN || c.errno == unix.EINTR {
+		c.buffer = p
+		err := c.raw.Read(c.attempt)
+		if c.buffer = nil; err != nil {
+			return 0, err
+		}
+	}
+	switch {
+	case c.errno != 0:
+		return 0, failure("read", c.errno)
+	case c.received == 0:
+		return 0, io.EOF
+	}
+	return int(c.received), nil
+}
+
+// receive returns false to wait for the socket.
+func (c *direct) receive(fd uintptr) bool {
+	for c.errno = unix.EINTR; c.errno == unix.EINTR; {
+		c.received, c.errno = call(unix.SYS_RECVFROM, fd, c.buffer)
+	}
+	return c.errno != unix.EAGAIN
+}
+
+func failure(op string, errno syscall.Errno) error {
+	return &net.OpError{Op: op, Net: "tcp", Err: os.NewSyscallError(op, errno)}
 }
 
 // Silent reports whether a socket is open with nothing to read. If not, it may have taken a byte.
 func Silent(fd uintptr) bool {
 	var one [1]byte
-	_, errno := call(unix.SYS_RECVFROM, fd, one[:], 0)
+	_, errno := call(unix.SYS_RECVFROM, fd, one[:])
 	return errno == unix.EAGAIN
 }
 
-func call(number, fd uintptr, p []byte, flags uintptr) (int, syscall.Errno) {
-	for {
-		//nolint:gosec // The pointer is converted in the call, as package unsafe requires.
-		n, _, errno := syscall.RawSyscall6(number, fd, uintptr(unsafe.Pointer(&p[0])), uintptr(len(p)), flags|unix.MSG_DONTWAIT, 0, 0)
-		if errno == 0 {
-			return int(n), 0
-		}
-		if errno != unix.EINTR {
-			return 0, errno
-		}
-	}
+// call is small enough to be inlined.
+func call(number, fd uintptr, p []byte) (n uintptr, errno syscall.Errno) {
+	//nolint:gosec // The pointer is converted in the call, as package unsafe requires.
+	n, _, errno = syscall.RawSyscall6(number, fd, uintptr(unsafe.Pointer(&p[0])), uintptr(len(p)), unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL, 0, 0)
+	return
 }

@@ -11,6 +11,9 @@ import (
 // Direct returns the connection as it is.
 func Direct(conn net.Conn) net.Conn { return conn }
 
+// Awaited returns the connection as it is.
+func Awaited(conn net.Conn) net.Conn { return conn }
+
 // Silent reports whether a socket is open with nothing to read. If not, it may have taken a byte.
 func Silent(fd uintptr) bool {
 	var one [1]byte

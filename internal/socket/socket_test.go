@@ -27,7 +27,8 @@ func pair(t *testing.T) (near, far net.Conn) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _, _ = near.Close(), far.Close() })
-	return socket.Direct(near), socket.Direct(far)
+	near, far = socket.Direct(near), socket.Awaited(far)
+	return near, far
 }
 
 func TestMoreThanTheBuffersHoldArrivesWholeAndThenEnds(t *testing.T) {
@@ -72,4 +73,23 @@ func TestDeadlinesAndClosingEndAWait(t *testing.T) {
 		}
 	}
 	t.Error("writing to a closed peer never failed")
+}
+
+func TestAClosedConnectionLeavesTheNextOwnerOfItsDescriptorAlone(t *testing.T) {
+	near, far := pair(t)
+	_, _ = near.Close(), far.Close()
+	// The lowest free descriptors are the ones just closed.
+	others := make([]net.Conn, 2)
+	others[0], others[1] = pair(t)
+	for _, other := range others {
+		_, _ = other.Write([]byte("theirs"))
+	}
+	for _, closed := range []net.Conn{near, far} {
+		if n, err := closed.Write([]byte("secret")); n != 0 || !errors.Is(err, net.ErrClosed) {
+			t.Errorf("wrote %d bytes: %v", n, err)
+		}
+		if n, err := closed.Read(make([]byte, 6)); n != 0 || !errors.Is(err, net.ErrClosed) {
+			t.Errorf("read %d bytes: %v", n, err)
+		}
+	}
 }

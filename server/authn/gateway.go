@@ -10,6 +10,7 @@ import (
 	"weak"
 
 	"github.com/mqgate/mqgate/domain/identity"
+	"github.com/mqgate/mqgate/internal/sha"
 )
 
 // ErrNotToken is the answer of [Gateway.Token] to anything but a JWT.
@@ -51,7 +52,7 @@ func (l *Login) Begin(authorization []byte, directory *identity.Directory) {
 	if *l = (Login{directory: directory, err: err}); isToken(bearer) {
 		l.token = bearer
 	} else if err == nil {
-		l.search = directory.SeekKey(hashOf(bearer))
+		l.search = directory.SeekKey(sha.Sum256(bearer))
 	}
 }
 

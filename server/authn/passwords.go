@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/mqgate/mqgate/domain/identity"
+	"github.com/mqgate/mqgate/internal/sha"
 )
 
 // rememberedLogins bounds each memory of logins.
@@ -75,7 +76,7 @@ func (p *passwords) check(user *identity.User, peers []*identity.User, name, pas
 
 func (p *passwords) digest(name, password []byte) digest {
 	var length [binary.MaxVarintLen64]byte
-	return hashOf(p.salt[:], binary.AppendUvarint(length[:0], uint64(len(name))), name, password)
+	return sha.Sum256(p.salt[:], binary.AppendUvarint(length[:0], uint64(len(name))), name, password)
 }
 
 // samePassword tells a reload that left a password alone from one that changed it.

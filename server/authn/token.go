@@ -15,6 +15,7 @@ import (
 	"github.com/maypok86/otter/v2"
 
 	"github.com/mqgate/mqgate/domain/identity"
+	"github.com/mqgate/mqgate/internal/sha"
 )
 
 const (
@@ -100,7 +101,7 @@ func (v *verifier) verify(compact []byte, now time.Time) (*token, error) {
 	if v == nil {
 		return nil, errNoTokens
 	}
-	digest := hashOf(compact)
+	digest := sha.Sum256(compact)
 	t, known := v.remembered.GetIfPresent(digest)
 	if !known || t.keys != v.keys() {
 		var err error

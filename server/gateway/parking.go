@@ -60,7 +60,7 @@ func (s *spot) release() {
 	if wrapper, ok := client.(interface{ NetConn() net.Conn }); ok {
 		client = wrapper.NetConn()
 	}
-	if socket, ok := client.(*net.TCPConn); ok {
+	if socket, ok := client.(interface{ CloseRead() error }); ok {
 		_ = socket.CloseRead() // It fails only if the client is gone.
 	}
 }

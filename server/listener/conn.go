@@ -43,7 +43,8 @@ type conn struct {
 }
 
 func newConn(tcp net.Conn, config *tls.Config) *conn {
-	c := &conn{Conn: socket.Direct(tcp), socket: tcp, stage: waitFirstRequest}
+	tcp = socket.Direct(tcp)
+	c := &conn{Conn: tcp, socket: tcp, stage: waitFirstRequest}
 	if peer, ok := tcp.RemoteAddr().(*net.TCPAddr); ok {
 		c.peer = net.TCPAddr{IP: append(c.peerIP[:0], peer.IP...), Port: peer.Port, Zone: peer.Zone}
 	}
@@ -133,7 +134,7 @@ func (c *conn) betweenRequests() bool {
 
 // stopReading ends a wait for a request. One that has just arrived is still answered.
 func (c *conn) stopReading() {
-	if tcp, ok := c.socket.(*net.TCPConn); ok {
+	if tcp, ok := c.socket.(interface{ CloseRead() error }); ok {
 		_ = tcp.CloseRead()
 	}
 }

@@ -1,4 +1,6 @@
-package authn
+// Package sha hashes on a request's path, where sha256.Sum256 would allocate
+// in a build that a profile guides.
+package sha
 
 import (
 	"crypto/sha256"
@@ -6,7 +8,6 @@ import (
 	"sync"
 )
 
-// hasher is reused, since sha256.Sum256 allocates in a build that a profile guides.
 type hasher struct {
 	hash.Hash
 	scratch [256]byte
@@ -14,8 +15,8 @@ type hasher struct {
 
 var hashers = sync.Pool{New: func() any { return &hasher{Hash: sha256.New()} }}
 
-// hashOf returns the SHA-256 of the parts, joined.
-func hashOf(parts ...[]byte) [sha256.Size]byte {
+// Sum256 returns the SHA-256 of the parts, joined.
+func Sum256(parts ...[]byte) [sha256.Size]byte {
 	h := hashers.Get().(*hasher)
 	defer hashers.Put(h)
 	h.Reset()
