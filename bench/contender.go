@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/mqgate/mqgate/bench/internal/load"
@@ -18,6 +19,8 @@ type contender struct {
 	processes []*rig.Process
 	// recorded, if set, counts the decisions that it logged. It is called after the stop.
 	recorded func() (int, error)
+	// owes, if set, reports whether it needs more turns than the usual.
+	owes func() bool
 
 	client *load.Client
 	// sent counts all requests, and timed those in turns.
@@ -93,7 +96,8 @@ func micros(d time.Duration) float64 { return d.Seconds() * 1e6 }
 func (s *session) alternate(all ...*series) error {
 	// Short turns let a shared machine's changes of speed fall on all alike.
 	const split = 3
-	for range s.Rounds * split {
+	owes := func(one *series) bool { return one.contender.owes != nil && one.contender.owes() }
+	for turn := 0; turn < s.Rounds*split || slices.ContainsFunc(all, owes); turn++ {
 		for _, one := range all {
 			if err := one.takeTurn(s.Turn / split); err != nil {
 				return err

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/mqgate/mqgate/bench/internal/load"
@@ -16,16 +17,14 @@ func (s *session) besideProxy() error {
 			target = report.AtMost(1.25)
 		}
 		w := newWorld(usualSize, fixedSeed)
-		workloads := map[string][]load.Request{}
 		for _, op := range smallOperations {
-			workloads[op.name] = w.requests(op)
-		}
-		if err := s.raceProxy(w, p, target, workloads, push.name, pop.name, ack.name); err != nil {
-			return err
+			if err := s.raceProxy(w, p, target, op.name, w.requests(op), wholeSegments); err != nil {
+				return err
+			}
 		}
 	}
-	w, name := newWorld(usualSize, s.Seed), fmt.Sprint("all three, seed ", s.Seed)
-	return s.raceProxy(w, shippedPolicy, report.AtMost(1.25), map[string][]load.Request{name: w.requests(smallOperations...)}, name)
+	w := newWorld(usualSize, s.Seed)
+	return s.raceProxy(w, shippedPolicy, report.AtMost(1.25), fmt.Sprint("all three, seed ", s.Seed), w.requests(smallOperations...), wholeSegments)
 }
 
 func (s *session) largePush() error {
@@ -41,15 +40,25 @@ func (s *session) largePush() error {
 		for _, k := range w.keys[:2*len(w.tenants)] {
 			requests = append(requests, op.make("mqgate", k.secret, k.tenant.queues[len(requests)%2]))
 		}
-		if err := s.raceProxy(w, p, report.AtMost(2), map[string][]load.Request{op.name: requests}, op.name); err != nil {
+		if err := s.raceProxy(w, p, report.AtMost(2), op.name, requests, usualRounds); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// raceProxy has mqgate and the bare proxy take turns on the named workloads.
-func (s *session) raceProxy(w *world, p policy, target report.Target, workloads map[string][]load.Request, names ...string) error {
+// raceLength says when a race ends.
+type raceLength bool
+
+const (
+	usualRounds raceLength = false
+	// wholeSegments goes on until mqgate has just compressed its log. That work
+	// comes in bursts, and one more or less would move a small request's cost by 4%.
+	wholeSegments raceLength = true
+)
+
+// raceProxy has a new mqgate and the bare proxy take turns on one workload.
+func (s *session) raceProxy(w *world, p policy, target report.Target, name string, requests []load.Request, length raceLength) error {
 	upstream, err := startBroker()
 	if err != nil {
 		return err
@@ -64,23 +73,17 @@ func (s *session) raceProxy(w *world, p policy, target report.Target, workloads 
 	if err != nil {
 		return err
 	}
-	var all []*series
-	var lists [][]load.Request
-	for _, name := range names {
-		lists = append(lists, workloads[name])
-		all = append(all, &series{contender: &gate.contender, requests: workloads[name]}, &series{contender: proxy, requests: workloads[name]})
-	}
-	for _, c := range []*contender{&gate.contender, proxy} {
-		if err := c.warmUp(connections, lists...); err != nil {
-			return err
-		}
-	}
-	if err := s.alternate(all...); err != nil {
+	ours, theirs := &series{contender: &gate.contender, requests: requests}, &series{contender: proxy, requests: requests}
+	if err := errors.Join(gate.warmUp(connections, requests), proxy.warmUp(connections, requests)); err != nil {
 		return err
 	}
-	for i, name := range names {
-		s.compare(name+", "+p.name, all[2*i], all[2*i+1], target)
+	if length == wholeSegments {
+		gate.owes = gate.untilCompressed(s.Rounds / 2)
 	}
+	if err := s.alternate(ours, theirs); err != nil {
+		return err
+	}
+	s.compare(name+", "+p.name, ours, theirs, target)
 	return nil
 }
 

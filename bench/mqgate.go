@@ -75,3 +75,17 @@ func (m *mqgate) countDecisions() (count int, err error) {
 	}
 	return count, nil
 }
+
+// untilCompressed returns a test that holds until the node has compressed at
+// least so many segments of its audit log, and one since the test first ran.
+func (m *mqgate) untilCompressed(segments int) func() bool {
+	wanted := 0
+	return func() bool {
+		// A segment's index is the last thing written for it. The pattern is sound.
+		done, _ := filepath.Glob(filepath.Join(m.auditDir(), "index", "*.json"))
+		if wanted == 0 {
+			wanted = max(segments, len(done)+1)
+		}
+		return len(done) < wanted
+	}
+}
