@@ -1,8 +1,6 @@
 package audit
 
 import (
-	"bufio"
-	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
@@ -10,12 +8,16 @@ import (
 	"hash/crc32"
 	"strconv"
 	"strings"
+
+	"lukechampine.com/blake3"
 )
 
 // format is the version of the layout of segments and archives.
 const format = 1
 
 const (
+	// hashBytes are of BLAKE3, since SHA-256 takes four times as long, in the server and in verification.
+	hashBytes = 32
 	// A line's tag is a running checksum, which says which record was changed.
 	// The proof is the hash, which checkpoints sign.
 	tagBytes = crc32.Size
@@ -27,7 +29,7 @@ const (
 // later prove that nothing up to that record was changed or cut off.
 type Head struct {
 	ID   ID
-	Hash [sha256.Size]byte
+	Hash [hashBytes]byte
 }
 
 // String gives "id:hash".
@@ -41,10 +43,10 @@ func (h *Head) UnmarshalText(text []byte) error {
 	idText, hashText, _ := strings.Cut(strings.TrimSpace(string(text)), ":")
 	id, idErr := ParseID(idText)
 	sum, sumErr := hex.DecodeString(hashText)
-	if idErr != nil || sumErr != nil || len(sum) != sha256.Size {
+	if idErr != nil || sumErr != nil || len(sum) != hashBytes {
 		return fmt.Errorf("%q is not a head: want a record id, a colon and 64 hex digits", text)
 	}
-	*h = Head{id, [sha256.Size]byte(sum)}
+	*h = Head{id, [hashBytes]byte(sum)}
 	return nil
 }
 
@@ -52,11 +54,9 @@ func (h *Head) UnmarshalText(text []byte) error {
 // Its hash is that of the file so far, whose header holds the hash of the one before.
 type chain struct {
 	link
-	prefix []byte // of every line
-	sha    hash.Hash
-	// followed gathers lines for sha, which is quicker on long pieces.
-	followed *bufio.Writer
-	scratch  []byte
+	prefix  []byte // of every line
+	hash    hash.Hash
+	scratch []byte
 }
 
 // link is the last line, with what its successor's tag goes on from.
@@ -66,16 +66,10 @@ type link struct {
 }
 
 func newChain(segment segmentID) chain {
-	sha := sha256.New()
-	return chain{link: link{last: ID{segment: segment}}, prefix: segment.appendPrefix([]byte(keyID)), sha: sha, followed: bufio.NewWriter(sha)}
+	return chain{link: link{last: ID{segment: segment}}, prefix: segment.appendPrefix([]byte(keyID)), hash: blake3.New(hashBytes, nil)}
 }
 
-func (c *chain) hash() hash.Hash {
-	_ = c.followed.Flush() // a hash takes anything
-	return c.sha
-}
-
-func (c *chain) head() Head { return Head{c.last, [sha256.Size]byte(c.hash().Sum(nil))} }
+func (c *chain) head() Head { return Head{c.last, [hashBytes]byte(c.hash.Sum(nil))} }
 
 // appendNextID appends the start of the next line, through its id.
 func (c *chain) appendNextID(b []byte) []byte {
@@ -105,14 +99,14 @@ func (c *chain) appendDraft(b, fields []byte) []byte {
 func (c *chain) appendLine(b, fields []byte) []byte {
 	start := len(b)
 	b = c.appendDraft(b, fields)
-	c.hash().Write(b[start:])
+	c.hash.Write(b[start:])
 	return b
 }
 
 // follow moves past a stored line, given without its newline, and reports whether its tag is right.
 func (c *chain) follow(line []byte) bool {
-	_, _ = c.followed.Write(line)
-	_ = c.followed.WriteByte('\n')
+	c.hash.Write(line)
+	c.hash.Write([]byte{'\n'})
 	cut := max(len(line)-suffixLen, 0)
 	c.scratch = c.appendEnd(c.scratch[:0], line[:cut])
 	return string(line[cut:]) == string(c.scratch[:suffixLen])

@@ -16,7 +16,7 @@ func TestVerifyFindsAForgerWhoMendsTheCheckpointsToo(t *testing.T) {
 		links := newChain(segments[2])
 		for i, line := range lines {
 			if note, err := parseNote(line[:len(line)-1]); err == nil && note.Type == TypeCheckpoint {
-				line = bytes.Replace(line, []byte(note.Checkpoint.Hash), hex.AppendEncode(nil, links.hash().Sum(nil)), 1)
+				line = bytes.Replace(line, []byte(note.Checkpoint.Hash), hex.AppendEncode(nil, links.hash.Sum(nil)), 1)
 			}
 			line = bytes.ReplaceAll(line, []byte("q1"), []byte("q9"))
 			lines[i] = links.appendLine(nil, line[bytes.IndexByte(line, ','):len(line)-1-suffixLen])

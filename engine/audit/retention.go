@@ -81,7 +81,7 @@ func (f folder) readExpiring(ctx context.Context, segments []segmentID, record *
 		_ = file.eachLine(func(line []byte) error { // a part that cannot be read changes the head too
 			if i > 0 && links.last.IsZero() {
 				if header, _ := parseHeader(line); header.Previous != record.Through {
-					links.hash().Write(record.Through.Hash[:]) // carries the earlier change on to the last head
+					links.hash.Write(record.Through.Hash[:]) // carries the earlier change on to the last head
 				}
 			}
 			links.follow(line)

@@ -65,7 +65,7 @@ func (s *segment) write(fields []byte, ends []int) (int, error) {
 	}
 	_, err := s.file.WriteAt(out, s.size)
 	if err == nil {
-		s.chain.hash().Write(out)
+		s.chain.hash.Write(out)
 		s.size += int64(len(out))
 		return len(ends), nil
 	}
@@ -102,7 +102,7 @@ func (s *segment) checkpoint(c Checkpoint, key signer) error {
 }
 
 func (s *segment) encodeCheckpoint(c Checkpoint, key signer) []byte {
-	c.Hash, c.Key = hex.EncodeToString(s.chain.hash().Sum(nil)), Fingerprint(key.public)
+	c.Hash, c.Key = hex.EncodeToString(s.chain.hash.Sum(nil)), Fingerprint(key.public)
 	fields := (&Note{Type: TypeCheckpoint, Checkpoint: &c}).encode()
 	signature := ed25519.Sign(key.private, append([]byte(signingContext), fields...))
 	return append(base64.StdEncoding.AppendEncode(append(fields, keySignature...), signature), '"')
