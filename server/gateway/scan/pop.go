@@ -1,5 +1,7 @@
 package scan
 
+import "math/bits"
+
 const messagesKey = "messages"
 
 // PopCounter counts the messages of a pop's reply as it streams by, in chunks
@@ -30,6 +32,15 @@ func (p *PopCounter) feed(chunk []byte) {
 		i = p.passString(chunk, 0)
 	}
 	for i < len(chunk) {
+		if p.depth > 1 {
+			var inString bool
+			if i, inString = skipToBracket(chunk, i); inString {
+				i = p.passString(chunk, i)
+				continue
+			} else if i == len(chunk) {
+				return
+			}
+		}
 		c := chunk[i]
 		i++
 		switch c {
@@ -46,6 +57,27 @@ func (p *PopCounter) feed(chunk []byte) {
 			}
 		}
 	}
+}
+
+// skipToBracket starts outside a string and stops at or before the next bracket,
+// brace or backslash. It only counts the quotes, so short strings cost no branch.
+func skipToBracket(text []byte, i int) (end int, inString bool) {
+	const lows = highs - ones
+	var quotes uint64
+	for ; i <= len(text)-8; i += 8 {
+		word := wordAt(text, i)
+		other := word ^ '"'*ones
+		found := ^(other&lows + lows | other) & highs
+		// With bit 5 set, they all lie between the braces.
+		folded := (word | 0x20*ones) & lows
+		if stops := (folded + (0x80-'{')*ones) &^ (folded + (0x7f-'}')*ones) & highs; stops != 0 {
+			quotes ^= found & (stops ^ (stops - 1))
+			i += firstMarked(stops)
+			break
+		}
+		quotes ^= found
+	}
+	return i, bits.OnesCount64(quotes)%2 == 1
 }
 
 // passString returns the offset past the string's closing quote, or the end of
