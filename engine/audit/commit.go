@@ -2,7 +2,6 @@ package audit
 
 import (
 	"errors"
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -122,10 +121,7 @@ func (l *Log) commit(b *batch) (ID, error) {
 func (l *Log) lead(b *batch) {
 	// Requests that are ready to run get to join. Without this, a server on one
 	// core would make a system call for every record.
-	// The scheduler may come back before all of them have run, hence twice.
-	if runtime.Gosched(); b.members.Load() > 1 {
-		runtime.Gosched()
-	}
+	l.habit.IfBusy()
 	l.writing.Lock()
 	l.joining.Lock()
 	l.open = nil

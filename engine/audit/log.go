@@ -15,6 +15,8 @@ import (
 
 	"github.com/gofrs/flock"
 	"golang.org/x/sys/unix"
+
+	"github.com/mqgate/mqgate/internal/yield"
 )
 
 // SyncMode says when records are forced to disk.
@@ -59,6 +61,7 @@ type Log struct {
 	open    *batch
 	clock   clock
 	batches sync.Pool
+	habit   yield.Habit // belongs to the open batch's leader
 
 	writing     sync.Mutex // guards live and unavailable
 	live        *segment

@@ -26,6 +26,9 @@ type parameter struct {
 // findParameter reads a query as the broker does: names and values are decoded
 // once, and "+" is a space.
 func findParameter(query, name string) (found parameter, err error) {
+	if strings.IndexByte(query, '%') < 0 && !strings.Contains(query, name) {
+		return found, nil
+	}
 	for from := 0; from < len(query); {
 		pair, _, _ := strings.Cut(query[from:], "&")
 		key, value, _ := strings.Cut(pair, "=")

@@ -13,6 +13,7 @@ import (
 
 	"github.com/mqgate/mqgate/internal/prefetch"
 	"github.com/mqgate/mqgate/internal/socket"
+	"github.com/mqgate/mqgate/internal/yield"
 )
 
 // lingerTime is how long a client that is still sending gets to read the last
@@ -36,6 +37,7 @@ type conn struct {
 	small    smallBuffer
 	again    []byte // to be read before anything new
 	reply    gathering
+	habit    yield.Habit
 
 	// peer is asked for at each request, so it lies here, with its bytes.
 	peer   net.TCPAddr
@@ -80,6 +82,10 @@ func (c *conn) Read(p []byte) (int, error) {
 		n := copy(p, c.again)
 		c.again = c.again[n:]
 		return n, nil
+	}
+	if c.stage == waitNextRequest {
+		// The next request often arrives meanwhile, which spares a read in vain and a wait.
+		c.habit.IfBusy()
 	}
 	c.blocked.Store(c.stage)
 	n, err := c.Conn.Read(p)

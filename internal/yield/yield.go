@@ -1,0 +1,44 @@
+// Package yield lets other goroutines run first, but only while many are waiting to.
+//
+// On a busy server, giving way gathers like work: system calls that can be
+// shared or spared. On a quiet one it only wakes an idle processor.
+package yield
+
+import (
+	"runtime"
+	"time"
+)
+
+const (
+	// One call in this many finds out whether the server is busy.
+	period = 16
+	// busyAfter is longer than it takes to wake a processor and come back.
+	busyAfter = 50 * time.Microsecond
+	// doubts is how many quick returns in a row show that it is not.
+	doubts = 2
+)
+
+// Habit is what one place in a program has learned. It serves one goroutine at a
+// time, and the zero value is ready.
+type Habit struct {
+	calls, credit uint8
+}
+
+// IfBusy yields if that has lately let others do some work.
+func (h *Habit) IfBusy() {
+	h.calls++
+	switch turn := h.calls % period; {
+	case turn == 0:
+		began := time.Now()
+		if runtime.Gosched(); time.Since(began) > busyAfter {
+			h.credit = doubts
+		} else if h.credit > 0 {
+			h.credit--
+		}
+	case turn == period/2:
+		// Go looks at the network only when nothing is left to run, so a
+		// goroutine that always finds work after yielding would hold up the rest.
+	case h.credit > 0:
+		runtime.Gosched()
+	}
+}
