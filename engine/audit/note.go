@@ -159,13 +159,20 @@ func (n *Note) encode() []byte {
 		panic(err) // a note holds nothing that JSON cannot say
 	}
 	fields[0] = ','
-	return append(new(clock).appendTime(nil, time.Now()), fields[:len(fields)-1]...)
+	b := new(clock).appendTime(nil, time.Now())
+	for _, r := range string(fields[:len(fields)-1]) {
+		b = appendHarmless(b, r) // JSON lets DEL and the C1 controls stand, which terminals obey
+	}
+	return b
 }
 
 // convertText passes users' text through convert, on its way in or out.
 func (n *Note) convertText(convert func(string) string) {
 	if s := n.Shadow; s != nil {
 		s.Reasons, s.Lines = mapStrings(s.Reasons, convert), mapStrings(s.Lines, convert)
+	}
+	if o := n.Outcome; o != nil && o.Rows != nil {
+		o.Rows = &Rows{mapStrings(o.Rows.Shown, convert), mapStrings(o.Rows.Hidden, convert)}
 	}
 	if s := n.Summary; s != nil {
 		s.Principal, s.Tenant = convert(s.Principal), convert(s.Tenant)

@@ -33,16 +33,20 @@ func appendString(b []byte, s string) []byte {
 
 func appendEscaped(b []byte, s string) []byte {
 	for _, r := range s {
-		switch {
-		case r == '"' || r == '\\':
-			b = append(b, '\\', byte(r))
-		case unicode.IsControl(r) || r == '\u2028' || r == '\u2029':
-			b = hex.AppendEncode(append(b, `\u`...), []byte{byte(r >> 8), byte(r)})
-		default:
-			b = utf8.AppendRune(b, r)
+		if r == '"' || r == '\\' {
+			b = append(b, '\\')
 		}
+		b = appendHarmless(b, r)
 	}
 	return b
+}
+
+// appendHarmless appends a character of a JSON text, escaped if it could steer a terminal or end a line.
+func appendHarmless(b []byte, r rune) []byte {
+	if unicode.IsControl(r) || r == '\u2028' || r == '\u2029' {
+		return hex.AppendEncode(append(b, `\u`...), []byte{byte(r >> 8), byte(r)})
+	}
+	return utf8.AppendRune(b, r)
 }
 
 // markBytes turns any bytes into text that survives every JSON reader.

@@ -54,11 +54,25 @@ func (s *Stream) JSON(value any) error { return s.encode(value, "  ") }
 func (s *Stream) JSONLine(value any) error { return s.encode(value, "") }
 
 func (s *Stream) encode(value any, indent string) error {
-	encoder := json.NewEncoder(s)
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", indent)
-	return encoder.Encode(value)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	_, err := io.WriteString(s, highControls.Replace(text.String()))
+	return err
 }
+
+// highControls escapes DEL and the C1 controls, which JSON lets stand and terminals obey.
+var highControls = func() *strings.Replacer {
+	var pairs []string
+	for r := '\u007f'; r <= '\u009f'; r++ {
+		pairs = append(pairs, string(r), fmt.Sprintf(`\u%04x`, r))
+	}
+	return strings.NewReplacer(pairs...)
+}()
 
 // Style is what a piece of text means to its reader.
 type Style color.Attribute

@@ -81,3 +81,11 @@ func TestStreamKeepsAFailedWrite(t *testing.T) {
 		t.Errorf("got %v", stream.Err())
 	}
 }
+
+func TestJSONHoldsNoControlCharacter(t *testing.T) {
+	var printed strings.Builder
+	err := NewStream(&printed).JSONLine("\x1b[2J\u009b2J\x7f zoë")
+	if want := `"\u001b[2J\u009b2J\u007f zoë"` + "\n"; err != nil || printed.String() != want {
+		t.Errorf("got %q, %v", printed.String(), err)
+	}
+}
