@@ -121,11 +121,6 @@ func (g *Gate) record(state *State, q *Question, ruling *Ruling) (audit.ID, erro
 	return g.log.Append(entry)
 }
 
-// RecordOutcome adds what became of an allowed request to the log.
-func (g *Gate) RecordOutcome(of audit.ID, outcome audit.Outcome) error {
-	return g.log.AppendOutcome(of, outcome)
-}
-
 // ArchiveRevision keeps a revision that records will name.
 func (g *Gate) ArchiveRevision(revision *Revision) error {
 	content, err := revision.Archive()

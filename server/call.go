@@ -133,5 +133,5 @@ func (c *Call) Sees(object engine.Object) bool {
 
 // RecordOutcome adds what the broker made of the request to the audit log.
 func (c *Call) RecordOutcome(outcome audit.Outcome) error {
-	return c.pipeline.options.Gate.RecordOutcome(c.Ruling.ID, outcome)
+	return c.pipeline.options.Gate.RecordOutcome(c.State, &c.Question, c.Ruling.ID, outcome)
 }

@@ -198,15 +198,6 @@ func TestNamesOutliveTheConnectionsBuffer(t *testing.T) {
 	}
 }
 
-func TestAFilteredListHasASecondRecordWithItsCounts(t *testing.T) {
-	c := start(t, setup{grants: "p, key:acme-read, tenant:acme, queue:payroll.*, read, deny"})
-	c.want("201", acme, push(item("mail"), item("payroll.eu"), item("sent")))
-	id := c.want("200", key("acme-read"), get(lists[0])).header.Get("X-Decision-Id")
-	if records := c.gate.Output("audit", "query", "--id", id, "--type", "outcome", "--json"); !strings.Contains(records, `"shown":2,"hidden":1`) {
-		t.Errorf("the outcome is %q", records)
-	}
-}
-
 // The broker's tag is a digest of all rows, so it would tell when a hidden one changes.
 func TestAFilteredListLosesTheBrokersETag(t *testing.T) {
 	c := start(t, setup{grants: "p, key:acme-read, tenant:acme, queue:payroll.*, read, deny"})

@@ -52,7 +52,7 @@ func (a *Archive) Replay(ctx context.Context, options ReplayOptions) (*Replay, e
 		r.result.Baseline = options.Baseline.ID()
 	}
 	filter := options.Filter
-	filter.Types = []audit.Type{audit.TypeDecision, audit.TypeSummary}
+	filter.Types = []audit.Type{audit.TypeDecision, audit.TypeSummary, audit.TypeOutcome}
 	if filter.Through.IsZero() {
 		filter.To = a.end
 	}
@@ -78,6 +78,7 @@ type replayer struct {
 	groups  flipGroups
 	gaps    replayGaps
 	days    recent[audit.Basis, *day]
+	awaited map[audit.ID]*audit.Record
 }
 
 // day is the two policies with one directory.
@@ -120,11 +121,21 @@ func (r *replayer) replay(record *audit.Record) error {
 		r.gaps.summarised += record.Summary.Count
 		return nil
 	}
+	if record.Type == audit.TypeOutcome {
+		return r.replayRows(record)
+	}
 	r.result.Records++
-	shifts, err := r.compare(&record.Entry)
+	shifts, listed, err := r.compare(&record.Entry)
 	if err != nil {
 		return fmt.Errorf("record %s: %w", record.ID, err)
 	}
+	if listed && len(shifts) == 0 && record.Result() == audit.Allowed {
+		r.await(record)
+	}
+	return r.report(record, shifts)
+}
+
+func (r *replayer) report(record *audit.Record, shifts []shift) error {
 	if len(shifts) > 0 {
 		r.result.Flipped++
 	}
@@ -139,22 +150,24 @@ func (r *replayer) replay(record *audit.Record) error {
 	return nil
 }
 
-func (r *replayer) compare(e *audit.Entry) ([]shift, error) {
+// compare also reports whether the candidate allows the request as a list that the gateway relays.
+func (r *replayer) compare(e *audit.Entry) (_ []shift, listed bool, _ error) {
 	d, err := r.dayOf(e.Basis.Value)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	catalogs, err := r.archive.catalogsOf(e.Lists)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	principal, _ := d.callers.get(e.Caller, func() (*identity.Principal, error) { return principalOf(&e.Caller.Value, d.candidate.Directory), nil })
 	decision := d.candidate.redo(e, principal, catalogs)
 	if decision == nil {
 		r.gaps.unrouted++
-		return nil, nil
+		return nil, false, nil
 	}
 	r.gaps.note(e, d.candidate.q.Route, decision)
+	listed = decision.Allow && relaysRows(d.candidate.q.Route)
 
 	older := r.options.Baseline != nil && e.Basis.Value.Revision != r.result.Baseline
 	if older {
@@ -164,24 +177,24 @@ func (r *replayer) compare(e *audit.Entry) ([]shift, error) {
 	// revision's. A flip is checked too: a rule may have run out of time that day.
 	if !older && catalogs == nil {
 		if shifts := d.candidate.shifts(recordedOutcome(e), decision); shifts == nil || r.options.Baseline == nil {
-			return shifts, nil
+			return shifts, listed, nil
 		}
 	}
 	baseline, err := r.baseline(d, e.Basis.Value)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	before := baseline.redo(e, principal, catalogs)
 	if before == nil {
 		r.gaps.unrouted++
-		return nil, nil
+		return nil, false, nil
 	}
-	return d.candidate.shifts(baseline.outcome(before), decision), nil
+	return d.candidate.shifts(baseline.outcome(before), decision), listed, nil
 }
 
 // replayGaps counts the requests of which the log holds too little.
 type replayGaps struct {
-	summarised, unrouted, unread, relayedLists, tokens int
+	summarised, unrouted, unread, rowless, tokens int
 }
 
 func (g *replayGaps) note(e *audit.Entry, route *engine.Route, decision *engine.Decision) {
@@ -190,8 +203,7 @@ func (g *replayGaps) note(e *audit.Entry, route *engine.Route, decision *engine.
 	}
 	switch {
 	case !decision.Allow:
-	case route.Surface == input.Gateway && route.Takes(engine.FromRows):
-		g.relayedLists++
+	case relaysRows(route):
 	case e.Result() == audit.Refused && len(e.Objects) == 0 && len(route.Objects) > 0:
 		g.unread++
 	}
@@ -206,7 +218,7 @@ func (g *replayGaps) describe() []string {
 		{g.summarised, "Refusals that a flood left only as counts"},
 		{g.unrouted, "Requests for which a policy has no route"},
 		{g.unread, "Requests that were refused before their body, query or rows were read, and are replayed without those"},
-		{g.relayedLists, "Lists of the gateway, which are replayed without their rows"},
+		{g.rowless, "Lists of the gateway that failed or were too long to record, and are replayed without their rows"},
 		{g.tokens, "Requests with a token, which keeps the scopes that its role had that day"},
 	} {
 		if gap.count > 0 {

@@ -16,6 +16,7 @@ import (
 const (
 	shadowQueue      = 4096
 	shadowQueueBytes = 32 << 20
+	textOverhead     = 48
 	// The shadow rests this many times as long as it has worked, so that however
 	// slow a candidate is, it takes at most a quarter of one core.
 	shadowRest  = 3
@@ -50,7 +51,9 @@ type sighting struct {
 	principal *identity.Principal
 	directory *identity.Directory
 	lists     []engine.List
-	bytes     int64
+	// rows are set in the second sighting of a list that the gateway relayed.
+	rows  *audit.Rows
+	bytes int64
 }
 
 // StartShadow runs a candidate until [Shadow.Close].
@@ -76,11 +79,21 @@ func (s *Shadow) Close() {
 
 // Saw queues a copy of a decision, or skips it if the queue is full. It never waits.
 func (s *Shadow) Saw(state *engine.State, q *engine.Question, id audit.ID, entry *audit.Entry) {
+	s.SawRows(state, q, id, entry, nil)
+}
+
+// SawRows does the same for a decision's rows.
+func (s *Shadow) SawRows(state *engine.State, q *engine.Question, id audit.ID, entry *audit.Entry, rows *audit.Rows) {
 	if len(s.queue) == cap(s.queue) || s.queuedBytes.Load() > shadowQueueBytes {
 		s.counts.Skipped.Add(1)
 		return
 	}
-	seen := &sighting{id: id, entry: *entry, principal: q.Principal, directory: state.Directory}
+	seen := &sighting{id: id, entry: *entry, principal: q.Principal, directory: state.Directory, rows: rows}
+	if rows != nil {
+		for _, name := range slices.Concat(rows.Shown, rows.Hidden) {
+			seen.bytes += int64(len(name)) + textOverhead
+		}
+	}
 	e := &seen.entry
 	e.Objects, e.Lists, e.Traceparent, e.Claimed = slices.Clone(e.Objects), nil, "", ""
 	seen.own(&e.Method, &e.Path, &e.Vhost, &e.RoutingKey, &e.Enforcer)
@@ -100,10 +113,9 @@ func (s *Shadow) Saw(state *engine.State, q *engine.Question, id audit.ID, entry
 
 // own copies texts out of the request's buffers.
 func (s *sighting) own(texts ...*string) {
-	const overhead = 48
 	for _, text := range texts {
 		*text = strings.Clone(*text)
-		s.bytes += int64(len(*text)) + overhead
+		s.bytes += int64(len(*text)) + textOverhead
 	}
 }
 
@@ -162,14 +174,20 @@ func (s *Shadow) compare(policy *Policy, seen *sighting) {
 		s.counts.Skipped.Add(1)
 		return
 	}
-	live := recordedOutcome(&seen.entry)
-	live.lists = seen.lists
-	if shifts := policy.shifts(live, decision); shifts != nil {
+	var shifts []shift
+	if seen.rows == nil {
+		live := recordedOutcome(&seen.entry)
+		live.lists = seen.lists
+		shifts = policy.shifts(live, decision)
+		defer s.counts.Compared.Add(1)
+	} else if decision.Allow {
+		shifts = policy.rowShifts(seen.rows)
+	}
+	if shifts != nil {
 		// The log counts its own failures, and the metric still shows this one.
 		_ = s.log.AppendShadow(seen.id, s.candidate.ID(), audit.NewPart(shadowVerdict(decision, shifts)))
 		s.counts.Disagreed.Add(1)
 	}
-	s.counts.Compared.Add(1)
 }
 
 // shadowVerdict is the candidate's, or for a request that stays allowed, that of the rows that differ.

@@ -105,6 +105,8 @@ type Outcome struct {
 	Applied   int    `json:"applied,omitempty"`
 	Unapplied int    `json:"unapplied,omitempty"`
 	Lists     []List `json:"lists,omitempty"`
+	// Rows are those of a list of the gateway, unless they were too many.
+	Rows *Rows `json:"rows,omitempty"`
 	// Search is what a page of the console was asked for, escaped as a query is.
 	Search string `json:"search,omitempty"`
 }

@@ -18,7 +18,7 @@ const filterPatience = 10 * time.Second
 type filterFunc func(dst, reply []byte, keep func(queue []byte) bool) ([]byte, error)
 
 // serveList relays a list without the rows that the caller may not see, and
-// records how many there were before the client gets any.
+// records them before the client gets any.
 func (h *handler) serveList(of string, filter filterFunc) {
 	c, response := h.call, &h.call.HTTP.Response
 	h.upstream.Whole = true
@@ -26,13 +26,15 @@ func (h *handler) serveList(of string, filter filterFunc) {
 		return
 	}
 
-	list, seesAll, began := audit.List{Of: of}, h.seesRow("", true), time.Now()
+	list, seesAll, began := audit.List{Of: of}, c.State.DecideRelayed(&c.Question, "", true).Allow, time.Now()
+	var names audit.RowCollector
 	overdue := false
 	filtered, err := filter(nil, response.Body(), func(queue []byte) bool {
 		if overdue = overdue || (!seesAll && time.Since(began) > filterPatience); overdue {
 			return false
 		}
-		if seesAll || h.seesRow(server.Borrow(queue), false) {
+		shown := seesAll || c.State.DecideRelayed(&c.Question, server.Borrow(queue), false).Allow
+		if names.Add(server.Borrow(queue), shown); shown {
 			list.Shown++
 			return true
 		}
@@ -40,13 +42,17 @@ func (h *handler) serveList(of string, filter filterFunc) {
 		return false
 	})
 
+	outcome := audit.Outcome{Status: response.StatusCode(), Lists: []audit.List{list}}
+	if err == nil {
+		outcome.Rows = names.Rows()
+	}
 	h.receipt.counts.BytesOut = 0
 	switch {
 	case overdue:
 		h.refuse(engine.PolicyError)
 	case err != nil && !seesAll:
 		h.refuse(h.gateway.failures.note(fmt.Errorf("%w: filtering a list: %w", upstream.ErrBroken, err)))
-	case c.RecordOutcome(audit.Outcome{Status: response.StatusCode(), Lists: []audit.List{list}}) != nil:
+	case c.RecordOutcome(outcome) != nil:
 		h.refuse(engine.Unavailable)
 	default:
 		if !seesAll {
@@ -56,14 +62,4 @@ func (h *handler) serveList(of string, filter filterFunc) {
 		}
 		h.receipt.counts.BytesOut = int64(len(response.Body()))
 	}
-}
-
-// seesRow puts one name, or every name, to each of the route's rules for rows.
-func (h *handler) seesRow(name string, every bool) bool {
-	for _, rule := range h.call.Route.Objects {
-		if rule.From == engine.FromRows && !h.call.Sees(engine.Object{Action: rule.Action, Kind: rule.Kind, Name: name, Every: every}) {
-			return false
-		}
-	}
-	return true
 }
