@@ -54,6 +54,8 @@ linters:
             - github.com/mqgate/mqgate/policies
             - github.com/mqgate/mqgate/engine
             - github.com/mqgate/mqgate/internal/prefetch
+            - github.com/mqgate/mqgate/internal/sha
+            - github.com/mqgate/mqgate/internal/yield
           deny:
             - pkg: github.com/mqgate/mqgate
               desc: engine imports only domain and policies
@@ -68,6 +70,8 @@ linters:
             - github.com/mqgate/mqgate/engine
             - github.com/mqgate/mqgate/server
             - github.com/mqgate/mqgate/internal/prefetch
+            - github.com/mqgate/mqgate/internal/sha
+            - github.com/mqgate/mqgate/internal/yield
             - github.com/mqgate/mqgate/internal/socket
           deny:
             - pkg: github.com/mqgate/mqgate

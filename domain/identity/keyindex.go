@@ -39,7 +39,7 @@ func newKeyIndex(keys []*Key) keyIndex {
 func (x *keyIndex) seek(digest [sha256.Size]byte) KeySearch {
 	first := maphash.Bytes(x.seed, digest[:]) & uint64(len(x.slots)-1)
 	prefetch.Of(&x.slots[first])
-	return KeySearch{x.slots, int(first), digest} //nolint:gosec // It is an index of slots.
+	return KeySearch{x.slots, int(first), digest}
 }
 
 // KeySearch looks a key up in steps. Each waits for memory that the one before
