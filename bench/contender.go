@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -98,6 +99,9 @@ func (s *session) alternate(all ...*series) error {
 	const split = 3
 	owes := func(one *series) bool { return one.contender.owes != nil && one.contender.owes() }
 	for turn := 0; turn < s.Rounds*split || slices.ContainsFunc(all, owes); turn++ {
+		if turn > 50*s.Rounds*split {
+			return errors.New("a contender does not finish its background work")
+		}
 		for _, one := range all {
 			if err := one.takeTurn(s.Turn / split); err != nil {
 				return err

@@ -1,6 +1,13 @@
 package engine
 
-import "github.com/mqgate/mqgate/engine/audit"
+import (
+	"time"
+
+	"github.com/mqgate/mqgate/engine/audit"
+)
+
+// RelayPatience bounds the deciding of all rows of a relayed list, however slow a rule is for each.
+const RelayPatience = 10 * time.Second
 
 // DecideRelayed answers whether a name, or every name, shows in a list that the
 // broker supplies after the question was allowed. It records nothing.

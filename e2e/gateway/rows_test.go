@@ -2,6 +2,7 @@ package gateway_test
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -48,10 +49,24 @@ func TestAListsRowsAreRecordedExplainedShadowedAndReplayed(t *testing.T) {
 	}
 }
 
+func TestReplayFindsACandidateThatStopsFilteringAList(t *testing.T) {
+	c := start(t, setup{grants: "p, key:acme-read, tenant:acme, queue:payroll.*, read, deny"})
+	unfiltered := regexp.MustCompile(`\{[^{}]*from: rows[^{}]*\},? *`)
+	for name, text := range testgate.Policy(t) {
+		c.gate.Write("candidate"+strings.TrimPrefix(name, "policies"), unfiltered.ReplaceAllString(text, ""))
+	}
+	c.gate.Write("candidate/grants.csv", testgate.Policy(t)["policies/grants.csv"]+"p, key:acme-read, tenant:acme, queue:payroll.*, read, deny\n")
+	c.want("201", acme, push(item("payroll.eu")))
+	c.want("200", key("acme-read"), get(lists[0]))
+	if replay := c.gate.Run("policy", "replay", "candidate"); replay.Code != 1 || !strings.Contains(replay.Stdout, "queue:payroll.eu") {
+		t.Errorf("the replay exits %d:\n%s%s", replay.Code, replay.Stdout, replay.Stderr)
+	}
+}
+
 func TestAListTooLongToRecordIsServedAndReplaySaysSo(t *testing.T) {
 	c := start(t, setup{})
 	for i := range 70 {
-		c.want("201", acme, push(item(fmt.Sprintf("%0500d", i))))
+		c.want("201", acme, push(item(fmt.Sprint(i, strings.Repeat("<", 100)))))
 	}
 	id := c.want("200", acme, get(lists[0])).header.Get("X-Decision-Id")
 	if outcome := c.gate.Output("audit", "query", "--id", id, "--type", "outcome", "--json"); !strings.Contains(outcome, `"shown":70`) || len(outcome) > 1000 {

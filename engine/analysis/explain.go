@@ -207,16 +207,7 @@ func (a *Archive) Explain(ctx context.Context, id audit.ID, listeners Listeners)
 		notes = append(notes, "Decided again under the same rules, the request gets another answer. This is the recorded one.")
 		p.q.Route, p.q.Principal, p.q.Objects, p.q.Lists = recordedRoute(p, record), identity.Anonymous, nil, nil
 	}
-	if record.Result() == audit.Allowed && len(notes) == 0 && relaysRows(p.q.Route) {
-		rows, err := a.relayedRows(ctx, record)
-		if err != nil {
-			return nil, err
-		}
-		if rows != nil {
-			p.askLists(rows, nil)
-			p.Decide(&p.q)
-		}
-	}
+	listed := record.Result() == audit.Allowed && len(notes) == 0 && relaysRows(p.q.Route)
 	if record.Claimed != "" {
 		notes = append(notes, fmt.Sprintf("The login as %s failed.", record.Claimed))
 	}
@@ -225,7 +216,10 @@ func (a *Archive) Explain(ctx context.Context, id audit.ID, listeners Listeners)
 	}
 	e := p.explanation(record.Caller.Value.Name(), &record.Verdict.Value, notes)
 	e.ID, e.Time, e.Input = record.ID, record.Time.UTC().Round(time.Millisecond), record.Input()
-	return e, nil
+	if listed {
+		err = a.explainRelayed(ctx, p, e)
+	}
+	return e, err
 }
 
 func recordedRoute(p *Policy, record *audit.Record) *engine.Route {

@@ -75,24 +75,18 @@ func (p *Policy) explanation(principal string, verdict *audit.Verdict, notes []s
 		RouteAt: q.Route.Position.String(), Revision: p.Revision.ID(), Directory: p.Directory.Version(),
 		Objects: []ObjectVerdict{}, Lists: []ListVerdict{}, Notes: notes, IsList: q.Route.Takes(engine.FromRows),
 	}
-	lines := slices.Clone(e.Lines)
 	for i := range q.Objects {
 		object := &q.Objects[i]
 		decision := p.DecideObject(q, object)
 		e.Objects = append(e.Objects, ObjectVerdict{object.Action, objectName(object), object.Vhost, decision.Allow, groundsOf(&decision.Verdict)})
-		lines = append(lines, decision.Lines...)
 	}
 	for _, list := range q.Lists {
-		if !verdict.Allow {
+		if !verdict.Allow || list.View == nil {
 			break
 		}
 		e.Lists = append(e.Lists, p.explainList(list))
-		for _, hidden := range e.Lists[len(e.Lists)-1].Why {
-			lines = append(lines, hidden.Lines...)
-		}
 	}
-	const maxQuoted = 200
-	e.Source = Quotes(p.Revision.Files(), addDistinct(nil, maxQuoted, lines...))
+	p.quote(e)
 	entry := audit.Entry{
 		Basis: audit.NewPart(p.Basis()), Route: audit.NewPart(audit.Route{Surface: q.Route.Surface, Route: q.Route.Route}),
 		Caller: audit.NewPart(p.Describe(q.Principal)), Vhost: q.Vhost, RoutingKey: q.RoutingKey, ClientIP: q.ClientIP,
@@ -102,11 +96,27 @@ func (p *Policy) explanation(principal string, verdict *audit.Verdict, notes []s
 	return e
 }
 
-func (p *Policy) explainList(list engine.List) ListVerdict {
-	type hiddenRow struct {
-		name     string
-		decision *engine.Decision
+// quote fills in the text of the lines that an explanation names.
+func (p *Policy) quote(e *Explanation) {
+	lines := slices.Clone(e.Lines)
+	for _, object := range e.Objects {
+		lines = append(lines, object.Lines...)
 	}
+	for _, list := range e.Lists {
+		for _, hidden := range list.Why {
+			lines = append(lines, hidden.Lines...)
+		}
+	}
+	const maxQuoted = 200
+	e.Source = Quotes(p.Revision.Files(), addDistinct(nil, maxQuoted, lines...))
+}
+
+type hiddenRow struct {
+	name     string
+	decision *engine.Decision
+}
+
+func (p *Policy) explainList(list engine.List) ListVerdict {
 	var hidden []hiddenRow
 	for i, row := range list.Catalog.Rows(list.Of) {
 		asked := p.q.Vhost == "" || row.Vhost == p.q.Vhost
@@ -122,14 +132,18 @@ func (p *Policy) explainList(list engine.List) ListVerdict {
 		}
 		hidden = append(hidden, hiddenRow{name, p.DecideRow(&p.q, row)})
 	}
-	verdict := ListVerdict{Of: list.Of, Shown: len(list.View.Shown), Hidden: list.View.Hidden, Why: []HiddenRows{}}
+	return ListVerdict{list.Of, len(list.View.Shown), list.View.Hidden, whyHidden(hidden)}
+}
+
+func whyHidden(hidden []hiddenRow) []HiddenRows {
+	why := []HiddenRows{}
 	for _, alike := range groupBy(hidden, func(row hiddenRow) string { return fmt.Sprint(row.decision.Lines) }) {
 		var rows HiddenRows
 		for _, row := range alike {
 			rows.Rows = append(rows.Rows, row.name)
 			rows.add(row.decision.Reasons, row.decision.Lines)
 		}
-		verdict.Why = append(verdict.Why, rows)
+		why = append(why, rows)
 	}
-	return verdict
+	return why
 }

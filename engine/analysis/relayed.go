@@ -2,7 +2,9 @@ package analysis
 
 import (
 	"context"
+	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/mqgate/mqgate/engine"
@@ -14,7 +16,7 @@ import (
 // answered, an outcome with the rows.
 
 func relaysRows(route *engine.Route) bool {
-	return route.Surface == input.Gateway && route.Takes(engine.FromRows)
+	return route != nil && route.Surface == input.Gateway && route.Takes(engine.FromRows)
 }
 
 // rowsUnder sorts the rows anew for the question in hand.
@@ -32,29 +34,57 @@ func (p *Policy) rowsUnder(rows *audit.Rows) *audit.Rows {
 
 // rowShifts finds the first row that the question in hand would no longer show, and the first that it now would.
 func (p *Policy) rowShifts(before *audit.Rows) (shifts []shift) {
-	first := func(names []string, effect Effect) {
-		for _, name := range names {
-			if row := p.DecideRelayed(&p.q, name, false); row.Allow == (effect == RowsAllowed) {
-				shifts = append(shifts, shift{effect, &row.Verdict, rowName(engine.Row{Kind: input.Queue, Name: name})})
-				return
+	began := time.Now()
+	for _, sort := range []struct {
+		names  []string
+		effect Effect
+	}{{before.Shown, RowsRefused}, {before.Hidden, RowsAllowed}} {
+		for _, name := range sort.names {
+			if row := p.DecideRelayed(&p.q, name, false); row.Allow == (sort.effect == RowsAllowed) {
+				shifts = append(shifts, shift{sort.effect, &row.Verdict, queueRow(name)})
+				break
+			}
+			if time.Since(began) > engine.RelayPatience {
+				return []shift{{NowRefused, &audit.Verdict{Refusal: engine.PolicyError, Reasons: []string{"its rows take too long to decide"}}, ""}}
 			}
 		}
 	}
-	first(before.Shown, RowsRefused)
-	first(before.Hidden, RowsAllowed)
 	return shifts
 }
+
+func queueRow(name string) string { return rowName(engine.Row{Kind: input.Queue, Name: name}) }
 
 // maxAwaited is far more lists than are ever under way. Those that failed have no outcome.
 const maxAwaited = 10_000
 
-// await keeps a list that both policies allow until its rows come.
-func (r *replayer) await(record *audit.Record) {
+// awaitRows keeps a list that both policies allow until its rows come. It is a
+// list if either filters it: a candidate that no longer does shows every row.
+func (r *replayer) awaitRows(record *audit.Record) error {
+	route := &record.Route.Value
+	if route.Surface != input.Gateway || record.Method != http.MethodGet {
+		return nil
+	}
+	d, err := r.dayOf(record.Basis.Value)
+	if err != nil {
+		return err
+	}
+	baseline, err := r.baseline(d, record.Basis.Value)
+	if err != nil {
+		return err
+	}
+	if !relaysRows(baseline.Revision.Route(route.Surface, route.Route)) && !relaysRows(d.candidate.q.Route) {
+		return nil
+	}
+	if r.gaps.rowless++; record.Enforcer != "" {
+		return nil
+	}
 	if r.awaited == nil || len(r.awaited) >= maxAwaited {
 		r.awaited = map[audit.ID]*audit.Record{}
 	}
-	r.awaited[record.ID] = record.Clone()
-	r.gaps.rowless++
+	// A clone would keep alive all the lines that were read with this one.
+	kept := new(audit.Record)
+	r.awaited[record.ID] = kept
+	return new(audit.Decoder).Decode(strings.Clone(record.Line), kept)
 }
 
 func (r *replayer) replayRows(outcome *audit.Record) error {
@@ -84,17 +114,27 @@ func (r *replayer) replayRows(outcome *audit.Record) error {
 // longestList is how long after its decision the rows of a list are looked for.
 const longestList = time.Hour
 
-// relayedRows returns those of a decision, or nil if the log lacks them.
-func (a *Archive) relayedRows(ctx context.Context, of *audit.Record) (rows []engine.Row, err error) {
-	for record, err := range a.reader.Records(ctx, audit.Filter{Types: []audit.Type{audit.TypeOutcome}, ID: of.ID, Until: of.Time.Add(longestList)}) {
-		if err != nil || record.Outcome.Rows == nil {
-			return nil, err
+// explainRelayed adds the rows of a recorded list, sorted as they were that day.
+func (a *Archive) explainRelayed(ctx context.Context, p *Policy, e *Explanation) error {
+	for record, err := range a.reader.Records(ctx, audit.Filter{Types: []audit.Type{audit.TypeOutcome}, ID: e.ID, Until: e.Time.Add(longestList)}) {
+		if err != nil {
+			return err
 		}
-		rows = []engine.Row{}
-		for _, name := range slices.Concat(record.Outcome.Rows.Shown, record.Outcome.Rows.Hidden) {
-			rows = append(rows, engine.Row{Kind: input.Queue, Name: name})
+		rows := record.Outcome.Rows
+		if rows == nil {
+			break
 		}
-		break
+		var hidden []hiddenRow
+		for _, name := range rows.Hidden {
+			hidden = append(hidden, hiddenRow{queueRow(name), p.DecideRelayed(&p.q, name, false)})
+		}
+		if slices.ContainsFunc(hidden, func(row hiddenRow) bool { return row.decision.Allow }) {
+			e.Notes = append(e.Notes, "Decided again under the same rules, some of the hidden rows show. These are the recorded ones.")
+		}
+		e.Lists = append(e.Lists, ListVerdict{"rows", len(rows.Shown), len(hidden), whyHidden(hidden)})
+		p.quote(e)
+		return nil
 	}
-	return rows, nil
+	e.Notes = append(e.Notes, "The log lacks the rows of this list.")
+	return nil
 }

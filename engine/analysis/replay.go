@@ -125,12 +125,12 @@ func (r *replayer) replay(record *audit.Record) error {
 		return r.replayRows(record)
 	}
 	r.result.Records++
-	shifts, listed, err := r.compare(&record.Entry)
+	shifts, allowed, err := r.compare(&record.Entry)
 	if err != nil {
 		return fmt.Errorf("record %s: %w", record.ID, err)
 	}
-	if listed && len(shifts) == 0 && record.Result() == audit.Allowed {
-		r.await(record)
+	if allowed && len(shifts) == 0 && record.Result() == audit.Allowed {
+		return r.awaitRows(record)
 	}
 	return r.report(record, shifts)
 }
@@ -150,8 +150,8 @@ func (r *replayer) report(record *audit.Record, shifts []shift) error {
 	return nil
 }
 
-// compare also reports whether the candidate allows the request as a list that the gateway relays.
-func (r *replayer) compare(e *audit.Entry) (_ []shift, listed bool, _ error) {
+// compare also reports whether the candidate allows the request.
+func (r *replayer) compare(e *audit.Entry) (_ []shift, allowed bool, _ error) {
 	d, err := r.dayOf(e.Basis.Value)
 	if err != nil {
 		return nil, false, err
@@ -167,7 +167,6 @@ func (r *replayer) compare(e *audit.Entry) (_ []shift, listed bool, _ error) {
 		return nil, false, nil
 	}
 	r.gaps.note(e, d.candidate.q.Route, decision)
-	listed = decision.Allow && relaysRows(d.candidate.q.Route)
 
 	older := r.options.Baseline != nil && e.Basis.Value.Revision != r.result.Baseline
 	if older {
@@ -177,7 +176,7 @@ func (r *replayer) compare(e *audit.Entry) (_ []shift, listed bool, _ error) {
 	// revision's. A flip is checked too: a rule may have run out of time that day.
 	if !older && catalogs == nil {
 		if shifts := d.candidate.shifts(recordedOutcome(e), decision); shifts == nil || r.options.Baseline == nil {
-			return shifts, listed, nil
+			return shifts, decision.Allow, nil
 		}
 	}
 	baseline, err := r.baseline(d, e.Basis.Value)
@@ -189,7 +188,7 @@ func (r *replayer) compare(e *audit.Entry) (_ []shift, listed bool, _ error) {
 		r.gaps.unrouted++
 		return nil, false, nil
 	}
-	return d.candidate.shifts(baseline.outcome(before), decision), listed, nil
+	return d.candidate.shifts(baseline.outcome(before), decision), decision.Allow, nil
 }
 
 // replayGaps counts the requests of which the log holds too little.
@@ -218,7 +217,7 @@ func (g *replayGaps) describe() []string {
 		{g.summarised, "Refusals that a flood left only as counts"},
 		{g.unrouted, "Requests for which a policy has no route"},
 		{g.unread, "Requests that were refused before their body, query or rows were read, and are replayed without those"},
-		{g.rowless, "Lists of the gateway that failed or were too long to record, and are replayed without their rows"},
+		{g.rowless, "Lists of the gateway that failed, were too long or went through a proxy, and are replayed without their rows"},
 		{g.tokens, "Requests with a token, which keeps the scopes that its role had that day"},
 	} {
 		if gap.count > 0 {

@@ -28,7 +28,9 @@ func (c *RowCollector) Add(name string, shown bool) {
 		c.seen = map[string]bool{}
 	}
 	name = strings.Clone(name)
-	c.seen[name], c.bytes = true, c.bytes+len(name)+len(`"",`)
+	// A note escapes what a decision does, and also these, as six bytes each.
+	marks := strings.Count(name, "<") + strings.Count(name, ">") + strings.Count(name, "&")
+	c.seen[name], c.bytes = true, c.bytes+len(appendString(nil, name))+5*marks+len(",")
 	if shown {
 		c.rows.Shown = append(c.rows.Shown, name)
 	} else {

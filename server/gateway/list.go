@@ -12,9 +12,6 @@ import (
 	"github.com/mqgate/mqgate/server"
 )
 
-// filterPatience bounds the deciding of all rows of a list, however slow a rule is for each.
-const filterPatience = 10 * time.Second
-
 type filterFunc func(dst, reply []byte, keep func(queue []byte) bool) ([]byte, error)
 
 // serveList relays a list without the rows that the caller may not see, and
@@ -30,7 +27,7 @@ func (h *handler) serveList(of string, filter filterFunc) {
 	var names audit.RowCollector
 	overdue := false
 	filtered, err := filter(nil, response.Body(), func(queue []byte) bool {
-		if overdue = overdue || (!seesAll && time.Since(began) > filterPatience); overdue {
+		if overdue = overdue || (!seesAll && time.Since(began) > engine.RelayPatience); overdue {
 			return false
 		}
 		shown := seesAll || c.State.DecideRelayed(&c.Question, server.Borrow(queue), false).Allow
