@@ -89,7 +89,10 @@ func (s *session) measureFleet(name string, cluster testfleet.Cluster, inFleet, 
 		return err
 	}
 	began := time.Now()
-	if err := s.alternate(inFleet, single); err != nil {
+	// The usual rounds are too few to tell a difference of a tenth.
+	longer := *s
+	longer.Rounds *= 4
+	if err := longer.alternate(inFleet, single); err != nil {
 		return err
 	}
 	after, err := readStoreWork(cluster)
