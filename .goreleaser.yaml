@@ -53,4 +53,5 @@ changelog:
   disable: true
 
 release:
+  github: { owner: mqgate, name: mqgate }
   draft: true
