@@ -202,7 +202,6 @@ func (g *replayGaps) note(e *audit.Entry, route *engine.Route, decision *engine.
 	}
 	switch {
 	case !decision.Allow:
-	case relaysRows(route):
 	case e.Result() == audit.Refused && len(e.Objects) == 0 && len(route.Objects) > 0:
 		g.unread++
 	}
