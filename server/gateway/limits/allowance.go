@@ -24,7 +24,7 @@ func (a *allowance) take(t *Ticket, now time.Time, cellParked *atomic.Int64, cel
 	plan, messages := t.plan, int64(t.Messages)
 	if messages > 0 {
 		a.month.roll(now.Unix())
-		if messages > plan.MonthlyMessages-a.month.used {
+		if a.month.used > plan.MonthlyMessages-messages {
 			return Refusal{Limit: MonthlyMessages}
 		}
 	}

@@ -141,3 +141,10 @@ func TestParkedSlots(t *testing.T) {
 		t.Errorf("%d slots are still held", got)
 	}
 }
+
+// A refund leaves the count below zero if the fleet's counters have lost the message.
+func TestNoQuotaRefusesNothingWhenTheCountIsBelowZero(t *testing.T) {
+	r := newRig(nil)
+	r.restart(-1)
+	want(t, r.send(messages(1)), admitted)
+}
