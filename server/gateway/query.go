@@ -26,7 +26,7 @@ type parameter struct {
 // findParameter reads a query as the broker does: names and values are decoded
 // once, and "+" is a space.
 func findParameter(query, name string) (found parameter, err error) {
-	if strings.IndexByte(query, '%') < 0 && !strings.Contains(query, name) {
+	if !escaped(query) && !strings.Contains(query, name) {
 		return found, nil
 	}
 	for from := 0; from < len(query); {
@@ -48,12 +48,14 @@ func findParameter(query, name string) (found parameter, err error) {
 
 // unescape spares the usual parameter the decoder's slower look at each byte.
 func unescape(text string) (string, error) {
-	for i := range len(text) {
-		if text[i] == '%' || text[i] == '+' {
-			return url.QueryUnescape(text)
-		}
+	if escaped(text) {
+		return url.QueryUnescape(text)
 	}
 	return text, nil
+}
+
+func escaped(text string) bool {
+	return strings.IndexByte(text, '%') >= 0 || strings.IndexByte(text, '+') >= 0
 }
 
 // DescribeQuery adds to a question the objects that its route takes from the

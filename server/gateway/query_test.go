@@ -67,3 +67,11 @@ func FuzzFindParameter(f *testing.F) {
 		}
 	})
 }
+
+func TestAParameterIsFoundHoweverItsNameIsEscaped(t *testing.T) {
+	for _, query := range []string{"sink+queue=mail", "sink%20queue=mail"} {
+		if got, err := findParameter(query, "sink queue"); err != nil || got.value != "mail" {
+			t.Errorf("%s gives %+v, %v", query, got, err)
+		}
+	}
+}
