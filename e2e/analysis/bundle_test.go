@@ -41,7 +41,7 @@ func repack(t *testing.T, bundle string, change func(name, text string) string) 
 
 func TestAServerTakesOnlySignedNewerBundles(t *testing.T) {
 	t.Parallel()
-	gate := startOffice(t, policyIn(t, "candidate"), testgate.Files{"candidate/payroll.rego": payrollRule})
+	gate := startOffice(t, testgate.PolicyIn(t, "candidate"), testgate.Files{"candidate/payroll.rego": payrollRule})
 	run(t, gate, 0, "policy", "keygen", "signing.key")
 	run(t, gate, 0, "policy", "keygen", "other.key")
 	build := func(dir, key, sequence string) string {

@@ -2,7 +2,6 @@ package analysis_test
 
 import (
 	"encoding/json"
-	"strings"
 	"testing"
 
 	"github.com/mqgate/mqgate/internal/testgate"
@@ -51,15 +50,6 @@ func startOffice(t *testing.T, files ...testgate.Files) *testgate.Gate {
 
 func as(gate *testgate.Gate, user string) testgate.Client {
 	return gate.Management.Basic(user, password)
-}
-
-// policyIn returns the shipped policy as another folder.
-func policyIn(t *testing.T, dir string) testgate.Files {
-	files := testgate.Files{}
-	for name, text := range testgate.Policy(t) {
-		files[dir+strings.TrimPrefix(name, "policies")] = text
-	}
-	return files
 }
 
 // run wants an exit code of a command, and returns what it printed.

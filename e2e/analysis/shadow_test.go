@@ -9,7 +9,7 @@ import (
 
 func TestAShadowDisagreesOnRecordAndChangesNoReply(t *testing.T) {
 	t.Parallel()
-	gate := startOffice(t, policyIn(t, "candidate"), testgate.Files{"candidate/payroll.rego": payrollRule})
+	gate := startOffice(t, testgate.PolicyIn(t, "candidate"), testgate.Files{"candidate/payroll.rego": payrollRule})
 	gate.Configure("shadow_policy_dir = \"candidate\"\n" + ownPolicy + office)
 	gate.AwaitLog("shadowing")
 

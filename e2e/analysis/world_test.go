@@ -27,7 +27,7 @@ func pick[T any](w *world, choices ...T) T { return choices[w.IntN(len(choices))
 func newWorld(t *testing.T, seed uint64) *world {
 	broker := testgate.StartQueen(t)
 	w := &world{Rand: rand.New(rand.NewPCG(seed, 0)), upstream: broker.URL}
-	w.Gate = testgate.Start(t, w.config(), testgate.Policy(t), policyIn(t, "candidate"))
+	w.Gate = testgate.Start(t, w.config(), testgate.Policy(t), testgate.PolicyIn(t, "candidate"))
 	for _, vhost := range vhosts {
 		as(w.Gate, "root").Do("PUT", "/api/vhosts/"+vhost, "{}").Expect(201)
 		for _, queue := range queues {

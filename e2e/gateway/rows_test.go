@@ -12,11 +12,10 @@ import (
 func TestAListsRowsAreRecordedExplainedShadowedAndReplayed(t *testing.T) {
 	const live, next = "queue:payroll.*", "queue:mail*"
 	c := start(t, setup{grants: "p, key:acme-read, tenant:acme, " + live + ", read, deny"})
-	for name, text := range testgate.Policy(t) {
-		if strings.HasSuffix(name, "grants.csv") {
-			text += "p, key:acme-read, tenant:acme, " + next + ", read, deny\n"
-		}
-		c.gate.Write("candidate"+strings.TrimPrefix(name, "policies"), text)
+	candidate := testgate.PolicyIn(t, "candidate")
+	candidate["candidate/grants.csv"] += "p, key:acme-read, tenant:acme, " + next + ", read, deny\n"
+	for name, text := range candidate {
+		c.gate.Write(name, text)
 	}
 	c.gate.Configure("shadow_policy_dir = \"candidate\"\n" + c.config)
 	c.gate.AwaitLog("shadowing")
@@ -52,10 +51,11 @@ func TestAListsRowsAreRecordedExplainedShadowedAndReplayed(t *testing.T) {
 func TestReplayFindsACandidateThatStopsFilteringAList(t *testing.T) {
 	c := start(t, setup{grants: "p, key:acme-read, tenant:acme, queue:payroll.*, read, deny"})
 	unfiltered := regexp.MustCompile(`\{[^{}]*from: rows[^{}]*\},? *`)
-	for name, text := range testgate.Policy(t) {
-		c.gate.Write("candidate"+strings.TrimPrefix(name, "policies"), unfiltered.ReplaceAllString(text, ""))
+	candidate := testgate.PolicyIn(t, "candidate")
+	candidate["candidate/grants.csv"] += "p, key:acme-read, tenant:acme, queue:payroll.*, read, deny\n"
+	for name, text := range candidate {
+		c.gate.Write(name, unfiltered.ReplaceAllString(text, ""))
 	}
-	c.gate.Write("candidate/grants.csv", testgate.Policy(t)["policies/grants.csv"]+"p, key:acme-read, tenant:acme, queue:payroll.*, read, deny\n")
 	c.want("201", acme, push(item("payroll.eu")))
 	c.want("200", key("acme-read"), get(lists[0]))
 	if replay := c.gate.Run("policy", "replay", "candidate"); replay.Code != 1 || !strings.Contains(replay.Stdout, "queue:payroll.eu") {

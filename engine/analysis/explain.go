@@ -203,11 +203,11 @@ func (a *Archive) Explain(ctx context.Context, id audit.ID, listeners Listeners)
 	}
 	notes := []string{}
 	decision := p.redo(&record.Entry, principalOf(&record.Caller.Value, p.Directory), catalogs)
-	if decision == nil || decision.Allow != recordedOutcome(&record.Entry).allow {
+	agrees := decision != nil && decision.Allow == recordedOutcome(&record.Entry).allow
+	if !agrees {
 		notes = append(notes, "Decided again under the same rules, the request gets another answer. This is the recorded one.")
 		p.q.Route, p.q.Principal, p.q.Objects, p.q.Lists = recordedRoute(p, record), identity.Anonymous, nil, nil
 	}
-	listed := record.Result() == audit.Allowed && len(notes) == 0 && relaysRows(p.q.Route)
 	if record.Claimed != "" {
 		notes = append(notes, fmt.Sprintf("The login as %s failed.", record.Claimed))
 	}
@@ -216,7 +216,7 @@ func (a *Archive) Explain(ctx context.Context, id audit.ID, listeners Listeners)
 	}
 	e := p.explanation(record.Caller.Value.Name(), &record.Verdict.Value, notes)
 	e.ID, e.Time, e.Input = record.ID, record.Time.UTC().Round(time.Millisecond), record.Input()
-	if listed {
+	if agrees && record.Result() == audit.Allowed && relaysRows(p.q.Route) {
 		err = a.explainRelayed(ctx, p, e)
 	}
 	return e, err

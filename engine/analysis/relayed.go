@@ -59,14 +59,10 @@ const maxAwaited = 10_000
 
 // awaitRows keeps a list that both policies allow until its rows come. It is a
 // list if either filters it: a candidate that no longer does shows every row.
-func (r *replayer) awaitRows(record *audit.Record) error {
+func (r *replayer) awaitRows(d *day, record *audit.Record) error {
 	route := &record.Route.Value
 	if route.Surface != input.Gateway || record.Method != http.MethodGet {
 		return nil
-	}
-	d, err := r.dayOf(record.Basis.Value)
-	if err != nil {
-		return err
 	}
 	baseline, err := r.baseline(d, record.Basis.Value)
 	if err != nil {

@@ -125,12 +125,16 @@ func (r *replayer) replay(record *audit.Record) error {
 		return r.replayRows(record)
 	}
 	r.result.Records++
-	shifts, allowed, err := r.compare(&record.Entry)
+	d, err := r.dayOf(record.Basis.Value)
+	if err != nil {
+		return fmt.Errorf("record %s: %w", record.ID, err)
+	}
+	shifts, allowed, err := r.compare(d, &record.Entry)
 	if err != nil {
 		return fmt.Errorf("record %s: %w", record.ID, err)
 	}
 	if allowed && len(shifts) == 0 && record.Result() == audit.Allowed {
-		return r.awaitRows(record)
+		return r.awaitRows(d, record)
 	}
 	return r.report(record, shifts)
 }
@@ -151,11 +155,7 @@ func (r *replayer) report(record *audit.Record, shifts []shift) error {
 }
 
 // compare also reports whether the candidate allows the request.
-func (r *replayer) compare(e *audit.Entry) (_ []shift, allowed bool, _ error) {
-	d, err := r.dayOf(e.Basis.Value)
-	if err != nil {
-		return nil, false, err
-	}
+func (r *replayer) compare(d *day, e *audit.Entry) (_ []shift, allowed bool, _ error) {
 	catalogs, err := r.archive.catalogsOf(e.Lists)
 	if err != nil {
 		return nil, false, err

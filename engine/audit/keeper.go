@@ -118,7 +118,8 @@ func (l *Log) seal() error {
 	l.live = nil
 	l.unsyncedSince.Store(0)
 	if l.unavailable = errors.Join(s.file.Sync(), s.file.Close()); l.unavailable == nil {
-		l.keeper.durable, l.keeper.sealed = s.chain.head(), s.chain.head()
+		head := s.chain.head()
+		l.keeper.durable, l.keeper.sealed = head, head
 		l.shipping.synced.Store(l.markOf(s))
 	}
 	return l.unavailable

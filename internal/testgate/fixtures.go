@@ -68,3 +68,12 @@ func OneReader(upstream, key string) string {
 		scopes = ["consume"]
 		`, upstream, KeyHash(key))
 }
+
+// PolicyIn returns the shipped policy as another folder.
+func PolicyIn(t testing.TB, dir string) Files {
+	files := Files{}
+	for name, text := range Policy(t) {
+		files[dir+strings.TrimPrefix(name, "policies")] = text
+	}
+	return files
+}
