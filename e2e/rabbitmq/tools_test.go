@@ -100,6 +100,8 @@ func TestGuide(t *testing.T) {
 	next()
 	testgate.Eventually(t, "the broker's login is live", func() bool { return g.ask("user", "username", "nobody").Status == 200 })
 	next()
+	// Without the guide's restart, a later test's alice would leave a connection that is listed for good.
+	testgate.Check(t, rabbit.Restart())
 	conn := testgate.Must(dial(t, "127.0.0.1", "alice", "wonderland", "prod"))(t)
 	expect(t, "alice consumes orders", consumes(t, conn, "orders"), true)
 	expect(t, "alice consumes payroll", consumes(t, conn, "payroll.eu"), false)
