@@ -43,9 +43,13 @@ func (c *Call) Body(limit int) ([]byte, error) {
 	if length > limit {
 		return nil, tooLarge(limit)
 	}
-	if length == 0 || stream == nil {
+	if length == 0 {
 		c.bodyRead = true
 		return nil, nil
+	}
+	if stream == nil {
+		c.bodyRead = true
+		return c.HTTP.Request.Body(), nil
 	}
 	c.buffer = bodyBuffers.Get().(*bytes.Buffer)
 	var err error

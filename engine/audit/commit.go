@@ -2,6 +2,7 @@ package audit
 
 import (
 	"errors"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,6 +18,8 @@ var errIncomplete = errors.New("audit: an entry needs its basis, route, caller a
 type batch struct {
 	fields []byte
 	ends   []int
+	// busy is whether many goroutines were waiting to run when the batch was opened.
+	busy bool
 
 	// done orders the leader's results before the members read them.
 	done    sync.WaitGroup
@@ -80,6 +83,7 @@ func (l *Log) join() *batch {
 			l.open = new(batch)
 		}
 		l.open.done.Add(1)
+		l.open.busy = l.habit.Busy()
 	}
 	return l.open
 }
@@ -105,7 +109,7 @@ func (l *Log) commit(b *batch) (ID, error) {
 	if index == 0 {
 		l.lead(b)
 	} else {
-		b.done.Wait()
+		b.follow()
 	}
 	id, err := ID{b.before.segment, b.before.line + uint32(index) + 1}, error(nil)
 	if index >= b.written {
@@ -129,6 +133,15 @@ func (l *Log) lead(b *batch) {
 	l.write(b)
 	l.writing.Unlock()
 	b.done.Done()
+}
+
+// follow returns once the leader has written.
+func (b *batch) follow() {
+	// The leader has yielded before and so runs first. Going behind it is cheaper than being woken.
+	if b.busy {
+		runtime.Gosched()
+	}
+	b.done.Wait()
 }
 
 // write needs l.writing.

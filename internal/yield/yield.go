@@ -24,6 +24,9 @@ type Habit struct {
 	calls, credit uint8
 }
 
+// Busy reports whether yielding has lately let others do some work.
+func (h *Habit) Busy() bool { return h.credit > 0 }
+
 // IfBusy yields if that has lately let others do some work.
 func (h *Habit) IfBusy() {
 	h.calls++
@@ -38,7 +41,7 @@ func (h *Habit) IfBusy() {
 	case turn == period/2:
 		// Go looks at the network only when nothing is left to run, so a
 		// goroutine that always finds work after yielding would hold up the rest.
-	case h.credit > 0:
+	case h.Busy():
 		runtime.Gosched()
 	}
 }

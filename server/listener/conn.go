@@ -21,7 +21,7 @@ import (
 const lingerTime = 2 * time.Second
 
 // conn is a client's connection as fasthttp sees it. It tells the sweeper what
-// it waits for, and can read a header again that outgrew the small buffer.
+// it waits for, and can hand a request on to the next [tier].
 type conn struct {
 	net.Conn          // the socket, or TLS on top of it
 	socket   net.Conn // never TLS
@@ -30,14 +30,11 @@ type conn struct {
 	sweeps  atomic.Int64  // how often the sweeper found it blocked in this stage
 
 	// The rest belongs to the goroutine that serves the connection.
-	ctx      *fasthttp.RequestCtx
-	stage    wait
-	outgrown bool
-	large    bool // it has moved to the large buffer
-	small    smallBuffer
-	again    []byte // to be read before anything new
-	reply    gathering
-	habit    yield.Habit
+	ctx   *fasthttp.RequestCtx
+	stage wait
+	handover
+	reply gathering
+	habit yield.Habit
 
 	// peer is asked for at each request, so it lies here, with its bytes.
 	peer   net.TCPAddr
@@ -79,9 +76,11 @@ func (c *conn) enter(stage wait) {
 
 func (c *conn) Read(p []byte) (int, error) {
 	if len(c.again) > 0 {
-		n := copy(p, c.again)
-		c.again = c.again[n:]
-		return n, nil
+		return c.readAgain(p), nil
+	}
+	if c.tier == inOneRead && c.stage != waitFirstRequest && c.stage != waitNextRequest {
+		c.outgrow()
+		return 0, io.EOF
 	}
 	if c.stage == waitNextRequest {
 		// The next request often arrives meanwhile, which spares a read in vain and a wait.
@@ -91,15 +90,13 @@ func (c *conn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
 	prefetch.Of(c.ctx)
 	c.blocked.Store(waitNothing)
-	if !c.large {
-		c.small.afterRead(p, n)
-	}
+	c.afterRead(p, n)
 	return n, err
 }
 
 func (c *conn) Write(p []byte) (int, error) {
 	if c.outgrown {
-		return len(p), nil // the small server's refusal, which does not stand
+		return len(p), nil // the reply of a tier that could not serve the request
 	}
 	if c.reply.least > 0 {
 		return c.gather(p)
@@ -115,13 +112,8 @@ func (c *conn) send(p []byte) (int, error) {
 }
 
 // Close leaves the closing to [conn.finish]: fasthttp calls it too early for a
-// connection that moves to the large buffer.
+// connection that moves to the next tier.
 func (c *conn) Close() error { return nil }
-
-// rewind makes the header that filled the small buffer readable again.
-func (c *conn) rewind() {
-	c.again, c.small, c.large, c.outgrown = c.small.filled, smallBuffer{}, true, false
-}
 
 func (c *conn) handshake() error {
 	secure, ok := c.Conn.(*tls.Conn)
@@ -177,21 +169,4 @@ func own(served net.Conn) *conn {
 		return secure.conn
 	}
 	return served.(*conn)
-}
-
-// smallBuffer follows the buffer that fasthttp reads headers into, to copy one that fills it.
-type smallBuffer struct {
-	// whole is fasthttp's own, which the first read shows.
-	whole []byte
-	// filled is a copy of it if the last read filled it, and otherwise empty.
-	filled []byte
-}
-
-func (b *smallBuffer) afterRead(p []byte, n int) {
-	if b.whole == nil {
-		b.whole = p
-	}
-	if b.filled = b.filled[:0]; n > 0 && &p[n-1] == &b.whole[len(b.whole)-1] {
-		b.filled = append(b.filled, b.whole...)
-	}
 }

@@ -55,17 +55,12 @@ func (*repeating) Close() error                { return nil }
 func (*repeating) RemoteAddr() net.Addr        { return nil }
 
 func BenchmarkRequest(b *testing.B) {
+	handler := func(ctx *fasthttp.RequestCtx) { ctx.SetBody(ctx.Request.Body()) }
 	b.Run("fasthttp", func(b *testing.B) {
-		handler := func(ctx *fasthttp.RequestCtx) { ctx.SetBody(ctx.Request.Body()) }
 		_ = (&fasthttp.Server{Handler: handler}).ServeConn(&repeating{left: b.N})
 	})
 	b.Run("listener", func(b *testing.B) {
-		body := make([]byte, 12)
-		handler := func(ctx *fasthttp.RequestCtx) {
-			_, _ = io.ReadFull(ctx.RequestBodyStream(), body)
-			ctx.SetBody(body)
-		}
 		l := &Listener{options: Options{Handler: handler}}
-		_ = l.newServer(smallHeaderBytes).ServeConn(newConn(&repeating{left: b.N}, nil))
+		_ = l.newServer(inOneRead).ServeConn(newConn(&repeating{left: b.N}, nil))
 	})
 }

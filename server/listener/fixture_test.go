@@ -40,6 +40,8 @@ func echo(ctx *fasthttp.RequestCtx) {
 	fmt.Fprintf(ctx, "%s %d ", ctx.Request.Header.RequestURI(), len(ctx.Request.Header.Peek("X-Pad")))
 	if body := ctx.RequestBodyStream(); body != nil {
 		_, _ = io.Copy(ctx, body)
+	} else {
+		ctx.Response.AppendBody(ctx.Request.Body())
 	}
 }
 

@@ -30,7 +30,7 @@ func TestAReplyOfMiddlingLengthTakesOneWrite(t *testing.T) {
 		} {
 			client := &counting{repeating: repeating{left: 1}}
 			l := &Listener{options: Options{Handler: handler}}
-			_ = l.newServer(smallHeaderBytes).ServeConn(newConn(client, nil))
+			_ = l.newServer(inOneRead).ServeConn(newConn(client, nil))
 			if whole := strings.HasSuffix(client.reply.String(), "\r\n\r\n"+body); client.writes != 1 || !whole {
 				t.Errorf("%d bytes, %s: %d writes, complete: %t", length, kind, client.writes, whole)
 			}

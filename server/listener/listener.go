@@ -26,9 +26,10 @@ type Options struct {
 	Limits Limits
 	Log    *slog.Logger
 
-	// Handler gets a request before its body has been read. It should route on
-	// the raw target, and read a body from ctx.RequestBodyStream up to a limit
-	// of its own. It may take as long as it likes.
+	// Handler is never kept waiting for a body. It should route on the raw target,
+	// and read a body from ctx.RequestBodyStream up to a limit of its own. Without
+	// a stream, the whole body came with the header and is in the request. It may
+	// take as long as it likes.
 	Handler fasthttp.RequestHandler
 	// Authenticated, if set, is asked before a client that sent
 	// "Expect: 100-continue" is told to go on. On false the client is not, and
@@ -41,8 +42,7 @@ type Listener struct {
 	options Options
 	socket  net.Listener
 	tls     atomic.Pointer[tls.Config]
-	// A connection is served by small until a header does not fit its buffer.
-	small, large *fasthttp.Server
+	servers [tiers]*fasthttp.Server
 
 	draining    atomic.Bool
 	accepted    chan struct{} // closed when no more connections will come
@@ -70,7 +70,9 @@ func Listen(options Options) (*Listener, error) {
 
 	l := &Listener{options: options, socket: socket, accepted: make(chan struct{}), conns: map[*conn]struct{}{}}
 	l.tls.Store(options.TLS)
-	l.small, l.large = l.newServer(smallHeaderBytes), l.newServer(options.Limits.HeaderBytes)
+	for t := range tiers {
+		l.servers[t] = l.newServer(t)
+	}
 	l.stopSweeper = l.startSweeper()
 	go l.accept()
 	return l, nil
@@ -217,11 +219,9 @@ func (l *Listener) serve(c *conn) {
 		l.options.Log.Debug("TLS handshake failed", "client", c.RemoteAddr().String(), "error", err)
 		return
 	}
-	// fasthttp's errors quote the request, credentials included, so they are dropped.
-	_ = l.small.ServeConn(c.forServer())
-	if c.outgrown {
-		c.rewind()
-		_ = l.large.ServeConn(c.forServer())
+	for more := true; more; more = c.moveUp() {
+		// fasthttp's errors quote the request, credentials included, so they are dropped.
+		_ = l.servers[c.tier].ServeConn(c.forServer())
 	}
 }
 

@@ -10,13 +10,13 @@ import (
 	"github.com/valyala/fasthttp"
 )
 
-func (l *Listener) newServer(headerBytes int) *fasthttp.Server {
-	return &fasthttp.Server{
+func (l *Listener) newServer(t tier) *fasthttp.Server {
+	server := &fasthttp.Server{
 		Handler:         l.handle,
 		ExpectHandler:   l.expect,
 		ErrorHandler:    refuseMalformed,
 		ConnState:       track,
-		ReadBufferSize:  headerBytes,
+		ReadBufferSize:  smallHeaderBytes,
 		WriteBufferSize: writeBufferBytes,
 		Concurrency:     math.MaxInt32, // the listener counts connections itself
 
@@ -32,6 +32,14 @@ func (l *Listener) newServer(headerBytes int) *fasthttp.Server {
 		SecureErrorLogMessage: true,
 		Logger:                silent{},
 	}
+	switch t {
+	case inOneRead:
+		server.StreamRequestBody, server.MaxRequestBodySize = false, smallHeaderBytes
+	case largeHeader:
+		server.ReadBufferSize = l.options.Limits.HeaderBytes
+	default:
+	}
+	return server
 }
 
 // silent drops what fasthttp would log, since it quotes requests.
@@ -50,6 +58,10 @@ func track(served net.Conn, state fasthttp.ConnState) {
 func (l *Listener) handle(ctx *fasthttp.RequestCtx) {
 	defer l.survivePanic(ctx)
 	c := own(ctx.Conn())
+	if c.tier == inOneRead && !c.take(&ctx.Request) {
+		refuseMalformed(ctx, nil)
+		return
+	}
 	c.ctx = ctx
 	if length := ctx.Request.Header.ContentLength(); length > 0 || length == chunked {
 		c.enter(waitBody)
@@ -68,6 +80,10 @@ func (l *Listener) handle(ctx *fasthttp.RequestCtx) {
 const chunked = -1
 
 func (l *Listener) expect(ctx *fasthttp.RequestCtx) int {
+	if c := own(ctx.Conn()); c.tier == inOneRead {
+		c.outgrow()
+		return fasthttp.StatusExpectationFailed
+	}
 	if l.invite(ctx) {
 		return fasthttp.StatusContinue
 	}
@@ -106,12 +122,14 @@ func (l *Listener) logPanic(cause any) (panicked bool) {
 }
 
 func refuseMalformed(ctx *fasthttp.RequestCtx, err error) {
-	if _, tooLarge := errors.AsType[*fasthttp.ErrSmallBuffer](err); !tooLarge {
+	_, tooLarge := errors.AsType[*fasthttp.ErrSmallBuffer](err)
+	if c := own(ctx.Conn()); tooLarge || c.tier == inOneRead {
+		c.outgrow()
+	}
+	if !tooLarge {
 		refuse(ctx, fasthttp.StatusBadRequest, `{"error":"bad_request","reason":"Malformed HTTP request","code":"bad_request"}`)
 		return
 	}
-	c := own(ctx.Conn())
-	c.outgrown = len(c.small.filled) > 0
 	refuse(ctx, fasthttp.StatusRequestHeaderFieldsTooLarge, `{"error":"header_too_large","reason":"The request's line and headers are too large","code":"header_too_large"}`)
 }
 
