@@ -11,7 +11,16 @@ import (
 )
 
 // Exposed reports whether the question's route is worth a login.
-func (s *State) Exposed(q *Question) bool { return s.Revision.rules.Exposed(s.facts(q)) }
+func (s *State) Exposed(q *Question) bool {
+	if q.Route.exposedIn.Load() == s.serial {
+		return true
+	}
+	exposed := s.Revision.rules.Exposed(s.facts(q))
+	if exposed && s.Revision.rules.ExposesByRoute(q.Route.Surface) {
+		q.Route.exposedIn.Store(s.serial)
+	}
+	return exposed
+}
 
 // Decide answers a question without recording it. Every object must be allowed,
 // unless the route is partial: then the refused ones are only marked. The lists

@@ -3,6 +3,7 @@ package engine
 import (
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/mqgate/mqgate/domain/identity"
 	"github.com/mqgate/mqgate/domain/source"
@@ -27,6 +28,8 @@ type Route struct {
 	// seenIn are the lists that a MustSee route asks about.
 	seenIn map[input.Kind]*Route
 	part   *audit.Part[audit.Route]
+	// exposedIn is the serial of a state that exposes the route to every request.
+	exposedIn atomic.Uint64
 }
 
 // ObjectRule says which objects of a request are put to the policy.

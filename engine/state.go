@@ -19,7 +19,9 @@ type State struct {
 	Revision  *Revision
 	Directory *identity.Directory
 
-	basis *audit.Part[audit.Basis]
+	// serial tells it from every other state of this process, and is never zero.
+	serial uint64
+	basis  *audit.Part[audit.Basis]
 	// configured has a place for each of the directory's principals; visitors
 	// keeps the others. Both fill on first use.
 	configured []atomic.Pointer[callerPage]
@@ -30,11 +32,14 @@ type State struct {
 	views     *otter.Cache[viewKey, *View]
 }
 
+var states atomic.Uint64
+
 // NewState pairs a revision with a directory.
 func NewState(revision *Revision, directory *identity.Directory) *State {
 	s := &State{
 		Revision:   revision,
 		Directory:  directory,
+		serial:     states.Add(1),
 		basis:      audit.NewPart(audit.Basis{Revision: revision.id, Directory: directory.Version(), OperatorEnabled: directory.OperatorEnabled}),
 		configured: make([]atomic.Pointer[callerPage], len(directory.Principals())/callersPerPage+1),
 		visitors:   memo.New[*caller](1 << 16),

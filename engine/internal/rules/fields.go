@@ -52,6 +52,8 @@ var (
 	objectFields = fieldsUnder("action") | fieldsUnder("resource")
 	nameField    = fieldsUnder("resource", "name")
 	addressField = fieldsUnder("client_ip")
+	// routeOrNodeFields are alike for all requests to one route under one configuration.
+	routeOrNodeFields = fieldsUnder("surface") | fieldsUnder("route") | fieldsUnder("operator_enabled")
 )
 
 func text(parent, name string, get func(*Facts) string) field {

@@ -66,6 +66,12 @@ func (p *Policy) ReadsClock(surface input.Surface) bool {
 	return p.plan(surface).whole.reads.clock
 }
 
+// ExposesByRoute reports whether [Policy.Exposed] reads nothing of a request but its route.
+func (p *Policy) ExposesByRoute(surface input.Surface) bool {
+	reads := p.plan(surface).exposed.reads
+	return !reads.clock && reads.fields&^routeOrNodeFields == 0
+}
+
 var exposedBody = binding(ast.NewTerm(exposedRef))
 
 // Exposed reports whether a route is worth a login. On any fault it is not.

@@ -38,6 +38,8 @@ func finishString(text []byte, i int) int {
 			i = skipEscape(text, i)
 		case c < ' ':
 			return ^i
+		case len(text)-i < 8:
+			i++ // Too near the end for a word, or for a search to pay.
 		default:
 			i = skipToQuote(text, i)
 		}
