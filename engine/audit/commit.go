@@ -22,11 +22,12 @@ type batch struct {
 	busy bool
 
 	// done orders the leader's results before the members read them.
-	done    sync.WaitGroup
-	before  ID
-	written int
-	err     error
-	members atomic.Int32
+	done     sync.WaitGroup
+	finished atomic.Bool
+	before   ID
+	written  int
+	err      error
+	members  atomic.Int32
 }
 
 // Append records a decision, and returns once the operating system has it.
@@ -83,6 +84,7 @@ func (l *Log) join() *batch {
 			l.open = new(batch)
 		}
 		l.open.done.Add(1)
+		l.open.finished.Store(false)
 		l.open.busy = l.habit.Busy()
 	}
 	return l.open
@@ -125,20 +127,23 @@ func (l *Log) commit(b *batch) (ID, error) {
 func (l *Log) lead(b *batch) {
 	// Requests that are ready to run get to join. Without this, a server on one
 	// core would make a system call for every record.
-	l.habit.IfBusy()
+	if l.habit.IfBusy(); b.busy {
+		runtime.Gosched() // for those who yielded before they read their requests
+	}
 	l.writing.Lock()
 	l.joining.Lock()
 	l.open = nil
 	l.joining.Unlock()
 	l.write(b)
 	l.writing.Unlock()
+	b.finished.Store(true)
 	b.done.Done()
 }
 
 // follow returns once the leader has written.
 func (b *batch) follow() {
 	// The leader has yielded before and so runs first. Going behind it is cheaper than being woken.
-	if b.busy {
+	for turn := 0; b.busy && turn < 2 && !b.finished.Load(); turn++ {
 		runtime.Gosched()
 	}
 	b.done.Wait()

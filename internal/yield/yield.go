@@ -14,8 +14,9 @@ const (
 	period = 16
 	// busyAfter is longer than it takes to wake a processor and come back.
 	busyAfter = 50 * time.Microsecond
-	// doubts is how many quick returns in a row show that it is not.
-	doubts = 2
+	// A slow return outweighs this many quick ones, up to maxCredit. So a lull
+	// does not end the habit on a busy server, nor a stall start it on a quiet one.
+	weight, maxCredit = 2, 8
 )
 
 // Habit is what one place in a program has learned. It serves one goroutine at a
@@ -34,7 +35,7 @@ func (h *Habit) IfBusy() {
 	case turn == 0:
 		began := time.Now()
 		if runtime.Gosched(); time.Since(began) > busyAfter {
-			h.credit = doubts
+			h.credit = min(h.credit+weight, maxCredit)
 		} else if h.credit > 0 {
 			h.credit--
 		}
