@@ -239,3 +239,26 @@ func listQueues(state *engine.State, userName string, names ...string) ([]string
 	}
 	return shown, decision
 }
+
+func TestExposureIsRememberedOnlyForWhatCannotChangeIt(t *testing.T) {
+	byAddress := strings.Replace(builtIn()["gateway.rego"], `exposed if not input.route.class in {"blocked", "operator"}`,
+		"exposed if {\nnot input.route.class in {\"blocked\", \"operator\"}\ninput.client_ip == \"192.0.2.1\"\n}", 1)
+	state := newState(t, shipped(engine.Files{"gateway.rego": byAddress}))
+	q := pop(state, "a")
+	for _, address := range []string{"192.0.2.1", "192.0.2.2"} {
+		if q.ClientIP = netip.MustParseAddr(address); state.Exposed(q) != (address == "192.0.2.1") {
+			t.Errorf("from %s, exposed = %t", address, state.Exposed(q))
+		}
+	}
+
+	state = newState(t, builtIn())
+	routes := state.Revision.Routes(input.Gateway)
+	q = pop(state, "a")
+	q.Route = routes[slices.IndexFunc(routes, func(route *engine.Route) bool { return route.Class == "operator" })]
+	for _, on := range []bool{true, false} {
+		directory := must(identity.NewDirectory(identity.Contents{OperatorEnabled: on}))
+		if got := engine.NewState(state.Revision, directory).Exposed(q); got != on {
+			t.Errorf("with the switch at %t, exposed = %t", on, got)
+		}
+	}
+}
