@@ -154,16 +154,18 @@ func newerFormat(found int) error {
 
 // encode gives the fields between the note's id and its chain tag.
 func (n *Note) encode() []byte {
-	fields, err := json.Marshal(n)
+	fields := encodeValue(n)
+	fields[0] = ','
+	return append(new(clock).appendTime(nil, time.Now()), fields[:len(fields)-1]...)
+}
+
+// encodeValue gives a note, or a part of one, as it stands in a line.
+func encodeValue[T *Note | string](value T) []byte {
+	text, err := json.Marshal(value)
 	if err != nil {
 		panic(err) // a note holds nothing that JSON cannot say
 	}
-	fields[0] = ','
-	b := new(clock).appendTime(nil, time.Now())
-	for _, r := range string(fields[:len(fields)-1]) {
-		b = appendHarmless(b, r) // JSON lets DEL and the C1 controls stand, which terminals obey
-	}
-	return b
+	return AppendJSON(make([]byte, 0, len(text)), text)
 }
 
 // convertText passes users' text through convert, on its way in or out.

@@ -28,9 +28,7 @@ func (c *RowCollector) Add(name string, shown bool) {
 		c.seen = map[string]bool{}
 	}
 	name = strings.Clone(name)
-	// A note escapes what a decision does, and also these, as six bytes each.
-	marks := strings.Count(name, "<") + strings.Count(name, ">") + strings.Count(name, "&")
-	c.seen[name], c.bytes = true, c.bytes+len(appendString(nil, name))+5*marks+len(",")
+	c.seen[name], c.bytes = true, c.bytes+len(encodeValue(markBytes(name)))+len(",")
 	if shown {
 		c.rows.Shown = append(c.rows.Shown, name)
 	} else {

@@ -41,6 +41,19 @@ func appendEscaped(b []byte, s string) []byte {
 	return b
 }
 
+// AppendJSON appends a JSON text with DEL and the C1 controls escaped, which
+// JSON lets stand and terminals obey.
+func AppendJSON(b, text []byte) []byte {
+	for _, r := range string(text) {
+		if r <= '~' {
+			b = append(b, byte(r))
+		} else {
+			b = appendHarmless(b, r)
+		}
+	}
+	return b
+}
+
 // appendHarmless appends a character of a JSON text, escaped if it could steer a terminal or end a line.
 func appendHarmless(b []byte, r rune) []byte {
 	if unicode.IsControl(r) || r == '\u2028' || r == '\u2029' {

@@ -3,6 +3,7 @@
 package output
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -13,6 +14,8 @@ import (
 
 	"github.com/fatih/color"
 	"golang.org/x/term"
+
+	"github.com/mqgate/mqgate/engine/audit"
 )
 
 // Stream is standard output or standard error. It keeps the first error of a
@@ -54,25 +57,16 @@ func (s *Stream) JSON(value any) error { return s.encode(value, "  ") }
 func (s *Stream) JSONLine(value any) error { return s.encode(value, "") }
 
 func (s *Stream) encode(value any, indent string) error {
-	var text strings.Builder
+	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", indent)
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	_, err := io.WriteString(s, highControls.Replace(text.String()))
+	_, err := s.Write(audit.AppendJSON(nil, text.Bytes()))
 	return err
 }
-
-// highControls escapes DEL and the C1 controls, which JSON lets stand and terminals obey.
-var highControls = func() *strings.Replacer {
-	var pairs []string
-	for r := '\u007f'; r <= '\u009f'; r++ {
-		pairs = append(pairs, string(r), fmt.Sprintf(`\u%04x`, r))
-	}
-	return strings.NewReplacer(pairs...)
-}()
 
 // Style is what a piece of text means to its reader.
 type Style color.Attribute
