@@ -117,7 +117,6 @@ func (m *Mounted) Handle(ctx *fasthttp.RequestCtx) {
 		return
 	}
 	call.authenticate()
-	call.Traceparent = traceparent(ctx)
 
 	call.Ruling = m.pipeline.options.Gate.Judge(call.State, &call.Question, handler)
 	if !call.Ruling.ID.IsZero() {
@@ -162,6 +161,9 @@ func (m *Mounted) Authenticated(ctx *fasthttp.RequestCtx) bool {
 }
 
 func (c *Call) authenticate() {
+	// Read here and no sooner, these fill the wait for memory that Route has asked for.
+	c.Time, c.Traceparent = time.Now(), traceparent(c.HTTP)
+	c.ClientIP = clientAddress(c.HTTP, c.pipeline.options.TrustedProxies)
 	if !c.State.Exposed(&c.Question) {
 		return
 	}
@@ -178,8 +180,7 @@ func (m *Mounted) begin(ctx *fasthttp.RequestCtx) *Call {
 	call := m.calls.Get().(*Call)
 	prefetch.Of(call)
 	call.HTTP, call.State, call.Routes = ctx, live.state, live.routes[m.index]
-	call.Time, call.Principal = time.Now(), identity.Anonymous
-	call.ClientIP = clientAddress(ctx, m.pipeline.options.TrustedProxies)
+	call.Principal = identity.Anonymous
 	call.readRequestLine()
 	return call
 }

@@ -29,6 +29,7 @@ type Surface interface {
 type Handler interface {
 	// Route names the request with [Call.SetRoute]. It returns false if it has
 	// answered a request that is no question for the policy, such as a health check.
+	// The call has no time and no address yet.
 	Route() bool
 	// Authenticate reads the credential. After an error the request is decided
 	// as anonymous, and the error is the call's LoginError.

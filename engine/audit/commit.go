@@ -142,7 +142,7 @@ func (l *Log) lead(b *batch) {
 
 // follow returns once the leader has written.
 func (b *batch) follow() {
-	// The leader has yielded before and so runs first. Going behind it is cheaper than being woken.
+	// The leader has yielded before and so mostly runs first. Going behind it is cheaper than being woken.
 	for turn := 0; b.busy && turn < 2 && !b.finished.Load(); turn++ {
 		runtime.Gosched()
 	}

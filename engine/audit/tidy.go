@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -14,8 +15,13 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-// tidyEvery is how often failed compressions are retried and retention is applied.
-const tidyEvery = time.Minute
+const (
+	// tidyEvery is how often failed compressions are retried and retention is applied.
+	tidyEvery = time.Minute
+	// packTurn is how long compression keeps a processor. Go would let it have
+	// 10 ms, which a request would wait for each time that it yields.
+	packTurn = time.Millisecond
+)
 
 // tidy compresses, indexes and expires closed segments. Reading a segment back
 // costs one copy from the page cache, and keeps all this off the requests' path.
@@ -70,7 +76,12 @@ func (f folder) pack(ctx context.Context, id segmentID) error {
 	defer file.close()
 	digester := newDigester()
 	copyLines := func(w io.Writer) error {
+		yielded := time.Now()
 		err := file.eachChunk(func(lines []byte) error {
+			if time.Since(yielded) > packTurn {
+				runtime.Gosched()
+				yielded = time.Now()
+			}
 			for line := range bytes.Lines(lines) {
 				digester.add(line[:len(line)-1])
 			}

@@ -14,8 +14,8 @@ const (
 	period = 16
 	// busyAfter is longer than it takes to wake a processor and come back.
 	busyAfter = 50 * time.Microsecond
-	// A slow return outweighs this many quick ones, up to maxCredit. So a lull
-	// does not end the habit on a busy server, nor a stall start it on a quiet one.
+	// A slow return outweighs this many quick ones, up to maxCredit. So the habit
+	// outlasts a lull on a busy server, and ends soon after a stall on a quiet one.
 	weight, maxCredit = 2, 8
 )
 

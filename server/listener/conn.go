@@ -80,7 +80,7 @@ func (c *conn) Read(p []byte) (int, error) {
 	}
 	if c.tier == inOneRead && c.stage != waitFirstRequest && c.stage != waitNextRequest {
 		c.outgrow()
-		return 0, io.EOF
+		return 0, io.EOF // ends this tier, not the connection
 	}
 	if c.stage == waitNextRequest {
 		// The next request often arrives meanwhile, which spares a read in vain and a wait.

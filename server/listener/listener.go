@@ -26,10 +26,10 @@ type Options struct {
 	Limits Limits
 	Log    *slog.Logger
 
-	// Handler is never kept waiting for a body. It should route on the raw target,
-	// and read a body from ctx.RequestBodyStream up to a limit of its own. Without
-	// a stream, the whole body came with the header and is in the request. It may
-	// take as long as it likes.
+	// Handler gets a request once its body has begun. It should route on the raw
+	// target, and read the body from ctx.RequestBodyStream up to a limit of its
+	// own. Without a stream, the whole body came with the header and is in the
+	// request. It may take as long as it likes.
 	Handler fasthttp.RequestHandler
 	// Authenticated, if set, is asked before a client that sent
 	// "Expect: 100-continue" is told to go on. On false the client is not, and

@@ -59,7 +59,7 @@ func (l *Listener) handle(ctx *fasthttp.RequestCtx) {
 	defer l.survivePanic(ctx)
 	c := own(ctx.Conn())
 	if c.tier == inOneRead && !c.take(&ctx.Request) {
-		refuseMalformed(ctx, nil)
+		refuseMalformed(ctx, nil) // which hands the request on
 		return
 	}
 	c.ctx = ctx
@@ -82,7 +82,7 @@ const chunked = -1
 func (l *Listener) expect(ctx *fasthttp.RequestCtx) int {
 	if c := own(ctx.Conn()); c.tier == inOneRead {
 		c.outgrow()
-		return fasthttp.StatusExpectationFailed
+		return fasthttp.StatusExpectationFailed // never sent: the next tier answers
 	}
 	if l.invite(ctx) {
 		return fasthttp.StatusContinue

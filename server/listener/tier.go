@@ -15,7 +15,7 @@ const (
 	// inOneRead takes a request that arrives whole and alone. It spares fasthttp's
 	// body stream, which costs a small request 2% of its time.
 	inOneRead tier = iota
-	// streamed calls the handler before it reads the body.
+	// streamed calls the handler after a body's first byte.
 	streamed
 	// largeHeader also has a buffer for the largest header allowed.
 	largeHeader

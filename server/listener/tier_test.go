@@ -68,6 +68,7 @@ const post = "POST /p HTTP/1.1\r\nHost: h\r\n"
 var oddRequests = []string{
 	get("/", 0), get("/", smallHeaderBytes), "\r\n" + get("/", 0), "GET /lf HTTP/1.1\nHost: h\n\n", "GET /old HTTP/1.0\r\n\r\n",
 	"GET / HTTP/1.1\r\nHost: h\r\nContent-Length: 2\r\n\r\n{}", "GET / HTTP/1.1\r\nHost: h\r\nX-Pad: a\r\n b\r\n\r\n", "nonsense\r\n\r\n",
+	"HEAD / HTTP/1.1\r\nHost: h\r\n\r\n",
 	post + "\r\n", post + "Content-Length: 2\r\n\r\n{}", post + "Content-Length: 2\r\n\r\n{}\r\n", post + "Content-Length: 3\r\n\r\n{}",
 	post + "Content-Length: 5000\r\n\r\n" + strings.Repeat("b", 5000), post + "Expect: 100-continue\r\nContent-Length: 2\r\n\r\n{}",
 	post + "Transfer-Encoding: chunked\r\n\r\n2\r\n{}\r\n0\r\nX-Trailer: t\r\n\r\n",
