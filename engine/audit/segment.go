@@ -11,12 +11,16 @@ import (
 	"time"
 )
 
+const maxReserveBytes = 4 << 20
+
 // segment is the file that the log writes to. Log.writing guards it.
 type segment struct {
 	file  *os.File
 	chain chain
 	size  int64
-	begun time.Time
+	// reserved is how far the file has asked for room on the disk.
+	reserved int64
+	begun    time.Time
 	// signed is the line of the last checkpoint.
 	signed uint32
 	// torn is set while part of a line may lie beyond size.
@@ -62,6 +66,11 @@ func (s *segment) write(fields []byte, ends []int) (int, error) {
 	}
 	if cap(out) <= maxKeptBuffer {
 		s.out = out
+	}
+	if s.size >= s.reserved {
+		// Writing into reserved room is cheaper. A quiet log asks for little.
+		s.reserved = s.size + min(s.size, maxReserveBytes)
+		reserve(s.file, s.size, s.reserved-s.size)
 	}
 	_, err := s.file.WriteAt(out, s.size)
 	if err == nil {
