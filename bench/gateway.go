@@ -78,7 +78,7 @@ func (s *session) raceProxy(w *world, p policy, target report.Target, name strin
 		return err
 	}
 	if length == wholeSegments {
-		gate.owes = gate.untilCompressed(s.Rounds / 2)
+		gate.owes = gate.untilCompressed(s.Rounds)
 	}
 	if err := s.alternate(ours, theirs); err != nil {
 		return err
