@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	chunkBytes = 128 << 10
+	chunkBytes = 64 << 10
 	// maxLineBytes bounds what a damaged file can make a reader hold. It is far
 	// above the record of the largest import.
 	maxLineBytes = 128 << 20

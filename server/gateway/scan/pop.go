@@ -1,8 +1,13 @@
 package scan
 
-import "math/bits"
+import (
+	"bytes"
+	"math/bits"
+)
 
 const messagesKey = "messages"
+
+var messagesMember = []byte(`"` + messagesKey + `":`)
 
 // PopCounter counts the messages of a pop's reply as it streams by, in chunks
 // cut anywhere and in constant memory. The zero value is ready.
@@ -27,12 +32,18 @@ func (p *PopCounter) Write(chunk []byte) (int, error) {
 }
 
 func (p *PopCounter) feed(chunk []byte) {
-	i := 0
+	i, stepTo := 0, 0
 	if p.inString {
 		i = p.passString(chunk, 0)
 	}
 	for i < len(chunk) {
-		if p.depth > 1 {
+		if p.depth == 1 && i >= stepTo {
+			// Mostly the next bracket opens the messages, and the keys before it need no look.
+			end, inString := skipToBracket(chunk, i)
+			if stepTo = end + 1; !inString && at(chunk, end) == '[' && bytes.HasSuffix(chunk[i:end], messagesMember) {
+				i, p.keyLen = end, copy(p.key[:], messagesKey)
+			}
+		} else if p.depth > 1 {
 			var inString bool
 			if i, inString = skipToBracket(chunk, i); inString {
 				i = p.passString(chunk, i)
