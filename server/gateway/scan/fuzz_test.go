@@ -154,18 +154,22 @@ func TestGeneratedBodiesAgreeWithAFullDecode(t *testing.T) {
 	nestedItems := rapid.Map(items, func(list string) string { return `"items":` + list })
 	operations := join("[", "]", join(`{"type":"push",`, "}", rapid.OneOf(member, nestedItems)))
 	var request scan.Request
-	acceptedBodies := 0
 	rapid.Check(t, func(t *rapid.T) {
 		for on, body := range []string{
 			push:        `{"items":` + items.Draw(t, "push") + `}`,
 			transaction: `{"operations":` + operations.Draw(t, "transaction") + `}`,
 			cycle:       `{"push_items":` + items.Draw(t, "cycle") + `}`,
 		} {
-			if agree(t, &request, route(on), []byte(body)) && request.Items > 0 {
-				acceptedBodies++
-			}
+			agree(t, &request, route(on), []byte(body))
 		}
 	})
+	// The few random bodies of a short run may all be refused, so these have fixed seeds.
+	acceptedBodies := 0
+	for seed := range 500 {
+		if agree(t, &request, push, []byte(`{"items":`+items.Example(seed)+`}`)) && request.Items > 0 {
+			acceptedBodies++
+		}
+	}
 	if acceptedBodies == 0 {
 		t.Error("no generated body was accepted")
 	}
