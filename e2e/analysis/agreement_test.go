@@ -5,7 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
+
+	"github.com/mqgate/mqgate/internal/testgate"
 )
 
 func TestTheToolsAgreeWithTheListeners(t *testing.T) {
@@ -15,9 +16,9 @@ func TestTheToolsAgreeWithTheListeners(t *testing.T) {
 			w := newWorld(t, seed)
 			w.writePolicy("policies")
 			w.reload(t)
-			since := w.mark()
+			since := testgate.Moment()
 			first := w.observe()
-			then := w.mark()
+			then := testgate.Moment()
 			w.checkCases(t, first)
 			w.checkExplain(t, first, func(r request, _ answer) []string { return r.explainArgs() })
 			w.checkWhoCan(t, first)
@@ -39,7 +40,7 @@ func TestTheToolsAgreeWithTheListeners(t *testing.T) {
 			w.reload(t)
 			w.writePolicy("policies")
 			w.Restart()
-			since3 := w.mark()
+			since3 := testgate.Moment()
 			w.checkCases(t, w.observe())
 			w.checkWhoCan(t, first, "--at", then)
 			w.checkExplain(t, first, func(_ request, a answer) []string { return []string{"--id", a.id} })
@@ -55,13 +56,6 @@ func (w *world) reload(t *testing.T) {
 	if !w.Reload() {
 		t.Fatal("the reload failed")
 	}
-}
-
-// mark returns a moment that no record shares.
-func (*world) mark() string {
-	time.Sleep(3 * time.Millisecond)
-	defer time.Sleep(3 * time.Millisecond)
-	return time.Now().UTC().Format(time.RFC3339Nano)
 }
 
 // checkCases has every answer explained in one run, as a case.

@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/mqgate/mqgate/internal/testgate"
 )
@@ -114,7 +113,7 @@ func TestAccess(t *testing.T) {
 	s.open(ask+"tenant:acme").shows(ok, "Nobody can")
 	s.open(ask+"prod").shows(http.StatusBadRequest, "want vhost:NAME or tenant:NAME")
 
-	then := time.Now().UTC().Format(time.RFC3339Nano)
+	then := testgate.Moment()
 	s.Write("policies/payroll.rego", "package mqgate.custom\n")
 	s.Reload()
 	s.open(ask+"vhost:prod").shows(ok, "3 of 3", "user:alice")

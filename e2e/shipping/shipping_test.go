@@ -63,7 +63,7 @@ func TestASingleNodesLogAnswersTheSameAfterItJoins(t *testing.T) {
 	single.Restart()
 	ids = append(ids, pop(single, 5)...)
 	single.Stop()
-	moment := time.Now().Format(time.RFC3339Nano)
+	moment := testgate.Moment()
 
 	questions := [][]string{
 		{"audit", "query", "--json", "--surface", "gateway", "--until", moment},
@@ -84,7 +84,10 @@ func TestASingleNodesLogAnswersTheSameAfterItJoins(t *testing.T) {
 	single.Configure(f.joined)
 	single.Start()
 	other := f.start()
-	ids = slices.Concat(ids, pop(other, 3), pop(single, 3))
+	for _, node := range []*testgate.Gate{other, single, other} {
+		testgate.Moment()
+		ids = append(ids, pop(node, 2)...)
+	}
 	other.Stop()
 	single.Stop()
 	f.wantOnce(ids)

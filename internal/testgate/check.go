@@ -31,3 +31,11 @@ func Eventually(t testing.TB, what string, holds func() bool) {
 		}
 	}
 }
+
+// Moment returns a time between the records before the call and those after it.
+// Records tell only the millisecond, and several requests fit into one.
+func Moment() string {
+	time.Sleep(2 * time.Millisecond)
+	defer time.Sleep(2 * time.Millisecond)
+	return time.Now().UTC().Format(time.RFC3339Nano)
+}
