@@ -200,7 +200,21 @@ func TestAClientThatReconnectsStays(t *testing.T) {
 	g.expectOpen(second)
 	g.writeUsers(withNewPassword(alice))
 	g.awaitClosed(second)
-	g.expectOpen(g.publisher("alice", "another", "10.0.0.1", "metrics"))
+}
+
+func TestAClientInMidHandshakeDoesNotOutliveItsPassword(t *testing.T) {
+	g := startWatched(t, alice)
+	first := g.publisher("alice", password, "10.0.0.1", "events")
+	loggedIn := time.Now()
+	expect(t, "the late client's login", g.logIn("alice", password), "allow")
+	g.writeUsers(withNewPassword(alice))
+	g.awaitClosed(first)
+	g.AwaitLog("closed a connection")
+	g.Restart()
+	expect(t, "its vhost", g.open("alice", "prod", "10.0.0.2"), "allow")
+	g.awaitClosed(g.add("alice", "10.0.0.2", ""))
+	expect(t, "closed while other handshakes may go on", time.Since(loggedIn) < 15*time.Second, false)
+	g.expectOpen(g.publisher("alice", "another", "10.0.0.1", "events"))
 }
 
 // A connection's name is its addresses, so a client can come back under the same one.

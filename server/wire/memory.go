@@ -25,6 +25,9 @@ const (
 	addressGrace = 2 * time.Second
 	// A client has ten seconds between its login and the opening of a vhost.
 	loginGrace = 15 * time.Second
+	// lateOpening stands among a user's fingerprints for the clients that gave a revoked
+	// password and were not listed yet. Its time is when the last of them must have opened.
+	lateOpening = "late opening"
 )
 
 // answer is a question that was allowed, without its user, vhost and address.
@@ -107,7 +110,12 @@ func (m *memory) knows(user string) bool {
 func (m *memory) hasPassword(user string) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return len(m.logins[user]) > 0
+	for fingerprint := range m.logins[user] {
+		if fingerprint != lateOpening {
+			return true
+		}
+	}
+	return false
 }
 
 // logIn notes a password, and reports whether it is news.
@@ -256,15 +264,21 @@ func (m *memory) clear(p place, since time.Time) {
 	}
 }
 
-// logOut notes that the connections which logged in with these passwords are
-// closed, unless one has logged in again since.
-func (m *memory) logOut(user string, closed map[string]time.Time) {
+// logOut notes that the connections which logged in with these passwords and opened
+// before a time are closed, unless one has logged in again since.
+func (m *memory) logOut(user string, closed map[string]time.Time, before time.Time) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	maps.DeleteFunc(m.logins[user], func(fingerprint string, last time.Time) bool {
-		then, found := closed[fingerprint]
-		return found && then.Equal(last)
-	})
+	accepted := m.logins[user]
+	for fingerprint, last := range closed {
+		if now, found := accepted[fingerprint]; !found || !now.Equal(last) {
+			continue
+		}
+		delete(accepted, fingerprint)
+		if opened := last.Add(loginGrace); fingerprint != lateOpening && opened.After(before) && opened.After(accepted[lateOpening]) {
+			accepted[lateOpening] = opened
+		}
+	}
 	m.version++
 }
 

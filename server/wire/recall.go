@@ -23,6 +23,7 @@ func (m *memory) recall(ctx context.Context, log *audit.Reader) (damage error) {
 	if len(last) == 0 {
 		return err
 	}
+	m.assumeLoginsUntil(last[0].Time)
 	filter := audit.Filter{Surface: input.Wire, Result: audit.Allowed, Since: last[0].Time.Add(-unsavedAtMost)}
 	forgotten := m.forgottenUntil()
 	for record, err := range log.Records(ctx, filter) {
@@ -43,6 +44,17 @@ func (m *memory) recall(ctx context.Context, log *audit.Reader) (damage error) {
 		}
 	}
 	return damage
+}
+
+// assumeLoginsUntil makes up for the file, which is not written for a password that it has already.
+func (m *memory) assumeLoginsUntil(end time.Time) {
+	for _, accepted := range m.logins {
+		for fingerprint, last := range accepted {
+			if last.Before(end) {
+				accepted[fingerprint] = end
+			}
+		}
+	}
 }
 
 // forgottenUntil returns when each visit last got an answer that there was no room for.

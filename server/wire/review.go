@@ -53,6 +53,9 @@ func (r *review) all(remembered *memory) {
 		if user != nil {
 			delete(accepted, r.fingerprint(user))
 		}
+		if accepted[lateOpening].After(r.settled) {
+			delete(accepted, lateOpening)
+		}
 		if user == nil || len(accepted) > 0 {
 			r.loggedOut[name] = accepted
 		}

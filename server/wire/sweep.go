@@ -64,7 +64,7 @@ func (s *sweeper) sweep(ctx context.Context, state *engine.State) error {
 		s.memory.clear(p, review.settled)
 	}
 	for user, fingerprints := range review.loggedOut {
-		s.memory.logOut(user, fingerprints)
+		s.memory.logOut(user, fingerprints, review.settled)
 	}
 	return surveyErr
 }
