@@ -283,6 +283,51 @@ func TestAPolicyThatBrokeEarlierHoldsUpNoUser(t *testing.T) {
 	awaitStatus(t, gate.Management.Basic("eve", "eve-password"), "/api/queues/v/a", 200)
 }
 
+func TestANewUserWaitsForItsRuleInAPolicyThatBrokeEarlier(t *testing.T) {
+	t.Parallel()
+	gate := startWithQueues(t, nil, "a")
+	gate.Write("policies/broken.rego", "not rego")
+	gate.Reload()
+	gate.Write("policies/site.rego", hiding("a"))
+	gate.Configure(ownPolicy + management + strings.ReplaceAll(users, "bob", "eve"))
+	gate.Reload()
+	gate.Management.Basic("eve", "eve-password").Get("/api/queues/v/a").Expect(401)
+}
+
+func TestARuleWaitsForItsUserToGo(t *testing.T) {
+	t.Parallel()
+	const typo, withBob = "enabel = true\n", ownPolicy + management + users
+	withoutBob := strings.ReplaceAll(withBob, "bob", "eve")
+	for name, before := range map[string]string{"sound before": withBob, "broken before": typo + withBob} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			gate := startWithQueues(t, nil, "a", "b")
+			gate.Write("policies/site.rego", hiding("a"))
+			gate.Reload()
+			gate.Configure(before)
+			gate.Reload()
+			gate.Configure(typo + withoutBob)
+			testgate.Check(t, os.Remove(gate.Path("policies/site.rego")))
+			for range 2 {
+				if gate.Reload(); visible(gate) != "[{b}]" || gate.Metric("mqgate_reload_stale", `"policy"`) != 1 {
+					t.Fatalf("bob sees %s", visible(gate))
+				}
+			}
+			gate.Configure(withoutBob)
+			awaitStatus(t, gate.Management.Basic("eve", "eve-password"), "/api/queues/v/a", 200)
+		})
+	}
+}
+
+func TestAConfigurationThatBrokeEarlierHoldsUpNoRule(t *testing.T) {
+	t.Parallel()
+	gate := startWithQueues(t, nil, "a", "b")
+	gate.Write("mqgate.toml", "not TOML")
+	gate.Reload()
+	gate.Write("policies/site.rego", hiding("a"))
+	awaitVisible(t, gate, "[{b}]")
+}
+
 func TestHangUpWaitsForAFileThatIsBeingWritten(t *testing.T) {
 	t.Parallel()
 	if runtime.GOOS != "linux" {

@@ -5,12 +5,14 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"reflect"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/mqgate/mqgate/cmd/mqgate/internal/config"
+	"github.com/mqgate/mqgate/cmd/mqgate/internal/watch"
 	"github.com/mqgate/mqgate/domain/identity"
 	"github.com/mqgate/mqgate/engine"
 )
@@ -41,6 +43,8 @@ func (n *Node) ReloadStatus() ReloadStatus {
 	return ReloadStatus{}
 }
 
+func (n *Node) liveRevision() *engine.Revision { return n.pipeline.State().Revision }
+
 // LoadPolicy loads the policy that a configuration names.
 func LoadPolicy(ctx context.Context, settings *config.Config) (*engine.Revision, error) {
 	files, err := PolicyFiles(settings)
@@ -55,6 +59,8 @@ type candidate struct {
 	settings    *config.Config
 	credentials credentials
 	configErr   error
+	// configStamp is taken only with a configErr.
+	configStamp watch.Stamp
 	files       engine.Files
 	filesErr    error
 	shadow      shadowFiles
@@ -65,6 +71,15 @@ type candidate struct {
 // hasPolicy reports whether a revision is that of the candidate's files.
 func (c *candidate) hasPolicy(revision *engine.Revision) bool {
 	return c.filesErr == nil && revision.ID() == c.files.RevisionID(PolicyOptions(c.settings))
+}
+
+func (c *candidate) sameConfigAs(broken *candidate) bool {
+	return broken != nil && c.configStamp.Equal(broken.configStamp)
+}
+
+func (c *candidate) samePolicyAs(broken *candidate) bool {
+	return broken != nil && fmt.Sprint(c.filesErr) == fmt.Sprint(broken.filesErr) &&
+		c.files.RevisionID(PolicyOptions(c.settings)) == broken.files.RevisionID(PolicyOptions(broken.settings))
 }
 
 // compiled is a candidate's policy or, with an error, the live one.
@@ -86,7 +101,7 @@ func (n *Node) read() *candidate {
 		c.configErr = errors.Join(n.keepLoginMode(c.settings), n.settings.CheckLogins(c.settings))
 	}
 	if c.configErr != nil {
-		c.settings = n.current
+		c.settings, c.configStamp = n.current, watch.StampOf(configFiles(n.current, c.configErr))
 	}
 	c.files, c.filesErr = PolicyFiles(c.settings)
 	c.shadow = readShadow(c.settings)
@@ -101,7 +116,7 @@ func (n *Node) startCompiling(ctx context.Context, c *candidate) <-chan compiled
 }
 
 func (n *Node) compile(ctx context.Context, c *candidate) compiled {
-	live, options := n.pipeline.State().Revision, PolicyOptions(c.settings)
+	live, options := n.liveRevision(), PolicyOptions(c.settings)
 	if c.filesErr != nil || c.hasPolicy(live) {
 		return compiled{c, live, c.filesErr}
 	}
@@ -175,7 +190,7 @@ func (n *Node) keepLoginMode(settings *config.Config) (err error) {
 }
 
 func (n *Node) activate(settings *config.Config, revision *engine.Revision) error {
-	if n.current == settings && n.pipeline.State().Revision == revision {
+	if n.current == settings && n.liveRevision() == revision {
 		return nil
 	}
 	state := engine.NewState(revision, settings.Directory)

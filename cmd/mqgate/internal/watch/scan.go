@@ -31,6 +31,15 @@ func (s snapshot) equal(other snapshot) bool {
 	})
 }
 
+// Stamp is what stat says of a set's files at one time.
+type Stamp struct{ state snapshot }
+
+// StampOf looks at a set now.
+func StampOf(set Set) Stamp { return Stamp{scan(set)} }
+
+// Equal reports whether no file was written, added or removed between two stamps.
+func (s Stamp) Equal(other Stamp) bool { return s.state.equal(other.state) }
+
 func scan(set Set) snapshot {
 	s := snapshot{files: make(map[string]file), folders: make(map[string]bool)}
 	for _, path := range set.Files {
