@@ -39,3 +39,11 @@ func Moment() string {
 	defer time.Sleep(2 * time.Millisecond)
 	return time.Now().UTC().Format(time.RFC3339Nano)
 }
+
+// Pass sleeps in steps, so that other timers get their turn after a pause of the whole machine.
+func Pass(span time.Duration) {
+	const steps = 40
+	for range steps {
+		time.Sleep(span / steps)
+	}
+}

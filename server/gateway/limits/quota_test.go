@@ -30,6 +30,8 @@ type link struct {
 	late              chan func()
 	// heard is the count in the latest answer.
 	heard atomic.Int64
+	// afterFreeing runs once, between the arrival of a report with no parked pop and its answer.
+	afterFreeing atomic.Pointer[func()]
 }
 
 func (l *link) Exchange(ctx context.Context, report usage.Report) (usage.Standing, error) {
@@ -43,6 +45,11 @@ func (l *link) Exchange(ctx context.Context, report usage.Report) (usage.Standin
 		return usage.Standing{}, errCut
 	}
 	standing, err := l.Counters.Exchange(ctx, report)
+	if len(report.Tenants) > 0 && report.Tenants[0].Parked == 0 {
+		if after := l.afterFreeing.Swap(nil); after != nil {
+			(*after)()
+		}
+	}
 	if publishes && l.loseAnswer.Swap(false) {
 		l.down.Store(true)
 		return usage.Standing{}, errCut
@@ -207,7 +214,7 @@ func TestTheQuotaHoldsThroughOutages(t *testing.T) {
 var outages = map[string]func(*trio){
 	"idle nodes follow the count": func(f *trio) {
 		f.push(f.a, 720)
-		time.Sleep(3 * time.Second)
+		testgate.Pass(3 * time.Second)
 		f.cut(f.a, f.b, f.c)
 		f.wantNoMoreThanTheQuota()
 	},

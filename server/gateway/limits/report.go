@@ -123,6 +123,11 @@ func (f *Fleet) exchange(ctx context.Context, accounts []*Account) (ok bool) {
 	}
 	f.sequence++
 	report := usage.Report{Sequence: f.sequence, Answered: f.answered, Epoch: f.epoch, Parked: f.cell.Parked(), Tenants: f.buffer}
+	if report.Parked < view.parked { // as for an account's
+		freed := *view
+		freed.parked = report.Parked
+		f.view.Store(&freed)
+	}
 	attempt, cancel := context.WithTimeout(context.WithoutCancel(ctx), reportTimeout)
 	defer cancel()
 	standing, err := f.counters.Exchange(attempt, report)

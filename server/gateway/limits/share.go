@@ -32,7 +32,7 @@ type share struct {
 	since int64
 	// counted is the month as the counters last gave it.
 	counted month
-	// parked is what the counters have of this node.
+	// parked is the least that the counters have of this node.
 	parked int64
 	queued [lanes]bool
 
@@ -196,6 +196,7 @@ func (a *Account) report(view *view, lapses uint64, now time.Time) usage.Spendin
 	s := a.share
 	spendingFor := time.Duration(now.UnixNano() - s.since)
 	s.sending, s.since = s.unconfirmed, 0
+	s.parked = min(s.parked, a.allowance.parked) // Other nodes may take the freed slots before the answer is here.
 	bucket := func(b *bucket, rate identity.Rate, spent int64) usage.BucketSpending {
 		if rate.PerSecond == 0 {
 			return usage.BucketSpending{}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mqgate/mqgate/domain/identity"
 	"github.com/mqgate/mqgate/domain/usage"
+	"github.com/mqgate/mqgate/internal/testgate"
 	"github.com/mqgate/mqgate/server/gateway/limits"
 )
 
@@ -43,7 +44,7 @@ func TestANodeWithoutTheStoreDoesNotBringBackADeletedQueue(t *testing.T) {
 	want(t, r.send(pushTo("kept/1", "deleted/1")), admitted)
 	store.down.Store(true)
 	r.broker.remove("deleted")
-	time.Sleep(usage.Notice) // From now on another node can give its place away.
+	testgate.Pass(usage.Notice) // From now on another node can give its place away.
 	if got := r.send(pushTo("deleted/1")); !errors.Is(got.Err, errCut) {
 		t.Errorf("the deleted queue: %+v", got)
 	}
