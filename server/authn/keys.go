@@ -148,10 +148,10 @@ func (r *remoteKeys) follow(ctx context.Context) {
 }
 
 // refreshed fetches the keys, or joins a fetch, if the budget allows. It returns
-// the newest keys that there are.
-func (r *remoteKeys) refreshed() *keySet {
+// the newest keys that there are. Those of a joined fetch may be from before the call.
+func (r *remoteKeys) refreshed() (_ *keySet, joined bool) {
 	r.mu.Lock()
-	if r.fetching == nil && r.extra.Allow() {
+	if joined = r.fetching != nil; !joined && r.extra.Allow() {
 		r.fetching = make(chan struct{})
 		select {
 		case r.wake <- struct{}{}:
@@ -166,7 +166,7 @@ func (r *remoteKeys) refreshed() *keySet {
 		case <-r.stopped:
 		}
 	}
-	return r.current.Load()
+	return r.current.Load(), joined
 }
 
 func (r *remoteKeys) fetch(ctx context.Context) error {

@@ -127,13 +127,11 @@ func (v *verifier) verifyAnew(compact []byte, now time.Time) (*token, error) {
 		return nil, err
 	}
 	keys := v.keys()
-	if !v.signed(jwt, keys) {
-		if v.remote == nil {
+	for tries, worthTrying := 0, v.remote != nil; !v.signed(jwt, keys); tries++ {
+		if !worthTrying || tries == 2 { // The second fetch began after the token came.
 			return nil, errSignature
 		}
-		if keys = v.remote.refreshed(); !v.signed(jwt, keys) {
-			return nil, errSignature
-		}
+		keys, worthTrying = v.remote.refreshed()
 	}
 	for _, rival := range v.rivals {
 		if keys := rival.keys(); rival.addressed(jwt) == nil && (keys == nil || rival.signed(jwt, keys)) {

@@ -193,6 +193,22 @@ func TestKeySetAtAURL(t *testing.T) {
 	want(t, "a known key after a reload in an outage", present(t, logins, b.Token(claims("aud", "other"))), "token:sam")
 }
 
+func TestAKeyThatIsNewerThanTheFetchUnderWayIsFetched(t *testing.T) {
+	old, rotated := testgate.NewSigner(t, "a"), testgate.NewSigner(t, "b")
+	var asked atomic.Bool
+	issuer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if asked.Swap(true) {
+			fmt.Fprint(w, testgate.JWKS(t, rotated))
+			return
+		}
+		time.Sleep(200 * time.Millisecond) // The token comes meanwhile.
+		fmt.Fprint(w, testgate.JWKS(t, old))
+	}))
+	defer issuer.Close()
+	logins := newLogins(t, Tokens{Gateway: &TokenOptions{Issuer: "idp", Audience: "gateway", JWKSURL: issuer.URL}})
+	want(t, "the token", present(t, logins, rotated.Token(claims())), "token:sam")
+}
+
 func FuzzOnlyTheSignedTokenPasses(f *testing.F) {
 	good := testgate.Token(f, secret, claims("exp", 1<<32))
 	logins := newLogins(f, allSections())
