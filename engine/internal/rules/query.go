@@ -15,6 +15,9 @@ import (
 // Timeout is how long one evaluation may run before its request is refused.
 const Timeout = time.Second
 
+// Timeout passes in steps, so that a pause of the whole machine uses up only one.
+const timeoutSteps = 4
+
 // query is something whose answers are remembered under exactly what it reads.
 type query struct {
 	id    int
@@ -87,7 +90,12 @@ func (p *Policy) evaluate(fields fieldSet, f *Facts) evaluation {
 		input:  fields.document(f),
 		now:    time.Unix(f.Second, 0),
 		cancel: cancel,
-		timer:  time.AfterFunc(Timeout, cancel.Cancel),
+		timer:  time.AfterFunc(Timeout/timeoutSteps, func() {
+			for range timeoutSteps - 1 {
+				time.Sleep(Timeout / timeoutSteps)
+			}
+			cancel.Cancel()
+		}),
 	}
 }
 
