@@ -36,7 +36,8 @@ func TestAShadowDisagreesOnRecordAndChangesNoReply(t *testing.T) {
 	gate.Write("candidate/payroll.rego", "package mqgate.custom\ndeny {")
 	gate.Restart()
 	as(gate, "bob").Get(payrollQueue).Expect(200)
-	if gate.Metric("mqgate_shadow_broken") != 1 || gate.Metric("mqgate_shadow_info") != 0 || !strings.Contains(gate.Log(), "payroll.rego:2") {
+	gate.AwaitLog("payroll.rego:2")
+	if gate.Metric("mqgate_shadow_broken") != 1 || gate.Metric("mqgate_shadow_info") != 0 {
 		t.Error("the broken candidate is not reported")
 	}
 	run(t, gate, 0, "audit", "verify")

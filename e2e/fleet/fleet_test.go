@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -247,17 +248,26 @@ func (f *fleet) load(pause time.Duration, send func(client int) int) (replies *t
 	return replies, stop
 }
 
-// flood pushes for a while to these nodes, and counts the pushes that pass.
+// flood pushes for a while to these nodes, and counts the pushes that pass. Its
+// seconds run from the first reply to the last refusal, since tokens that come
+// outside them are nobody's to take.
 func (f *fleet) flood(tenant string, messages int, nodes ...node) (passed int, seconds float64) {
 	f.Helper()
-	began := time.Now()
+	const length = 3 * time.Second
+	began := sync.OnceValue(time.Now)
+	var lasted atomic.Int64
 	replies, stop := f.load(2*time.Millisecond, func(client int) int {
-		return push(as(tenant, nodes[client%len(nodes)]), batch(messages)...)
+		sent := time.Now()
+		status := push(as(tenant, nodes[client%len(nodes)]), batch(messages)...)
+		if since := sent.Sub(began()); since > length && status != 201 {
+			lasted.Store(int64(since))
+		}
+		return status
 	})
-	time.Sleep(3 * time.Second)
+	f.eventually("the flood has lasted, and is refused", func() bool { return lasted.Load() != 0 })
 	stop()
 	f.wantOnly("a flood", replies, 201, 429)
-	return replies.of(201), time.Since(began).Seconds()
+	return replies.of(201), time.Duration(lasted.Load()).Seconds()
 }
 
 func (f *fleet) run(n node, args ...string) string {

@@ -58,6 +58,7 @@ func TestWithoutValkeyEachNodeKeepsToItsPart(t *testing.T) {
 		})
 		end := f.steady("steady")
 		f.wantStatus("a third of the quota", push(as("monthly", f.nodes[0]), batch(30)...), 201)
+		f.awaitUsage("monthly")
 		mend := fail()
 		f.awaitMetric("mqgate_valkey_failing", 1)
 

@@ -116,6 +116,7 @@ func TestRevocationEndsAConsumer(t *testing.T) {
 	closed := consumer(t, "payroll.eu")
 	g.writeGrants(denyPayroll)
 	awaitRevoked(t, closed)
+	g.AwaitLog("closed a connection")
 	again := connect(t, "alice")
 	expect(t, "alice consumes again", consumes(t, again, "payroll.eu"), false)
 
@@ -141,7 +142,7 @@ func TestRevocationEndsAConsumer(t *testing.T) {
 	g.Start()
 	connect(t, "alice")
 	awaitRevoked(t, closed)
-	expect(t, "closings on record", len(g.closings()) >= 4, true)
+	testgate.Eventually(t, "the closings are on record", func() bool { return len(g.closings()) >= 4 })
 }
 
 func TestRuleOnTheAddressWithRealConnections(t *testing.T) {
@@ -150,6 +151,7 @@ func TestRuleOnTheAddressWithRealConnections(t *testing.T) {
 	g.reload()
 	inside := connect(t, "alice")
 	expect(t, "payroll from inside", consumes(t, inside, "payroll.eu"), true)
+	testgate.Moment()
 	outside := testgate.Must(dial(t, "127.0.0.2", "alice", password, "prod"))(t)
 	expect(t, "payroll from outside", consumes(t, outside, "payroll.eu"), false)
 	expect(t, "orders from outside", consumes(t, outside, "orders"), true)

@@ -253,9 +253,11 @@ func TestANewUserWaitsForItsRule(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			gate := startWithQueues(t, nil, "a", "b")
 			eve := gate.Management.Basic("eve", "eve-password")
-			gate.Write("policies/slow_test.rego", obstacle)
-			gate.Write("policies/site.rego", hiding("a"))
-			gate.Configure(ownPolicy + management + strings.ReplaceAll(users, "bob", "eve"))
+			gate.Together(func() {
+				gate.Write("policies/slow_test.rego", obstacle)
+				gate.Write("policies/site.rego", hiding("a"))
+				gate.Configure(ownPolicy + management + strings.ReplaceAll(users, "bob", "eve"))
+			})
 			testgate.Eventually(t, "bob is revoked", func() bool {
 				gate.Signal(syscall.SIGHUP)
 				time.Sleep(400 * time.Millisecond)
@@ -288,8 +290,10 @@ func TestANewUserWaitsForItsRuleInAPolicyThatBrokeEarlier(t *testing.T) {
 	gate := startWithQueues(t, nil, "a")
 	gate.Write("policies/broken.rego", "not rego")
 	gate.Reload()
-	gate.Write("policies/site.rego", hiding("a"))
-	gate.Configure(ownPolicy + management + strings.ReplaceAll(users, "bob", "eve"))
+	gate.Together(func() {
+		gate.Write("policies/site.rego", hiding("a"))
+		gate.Configure(ownPolicy + management + strings.ReplaceAll(users, "bob", "eve"))
+	})
 	gate.Reload()
 	gate.Management.Basic("eve", "eve-password").Get("/api/queues/v/a").Expect(401)
 }
@@ -306,8 +310,10 @@ func TestARuleWaitsForItsUserToGo(t *testing.T) {
 			gate.Reload()
 			gate.Configure(before)
 			gate.Reload()
-			gate.Configure(typo + withoutBob)
-			testgate.Check(t, os.Remove(gate.Path("policies/site.rego")))
+			gate.Together(func() {
+				gate.Configure(typo + withoutBob)
+				testgate.Check(t, os.Remove(gate.Path("policies/site.rego")))
+			})
 			for range 2 {
 				if gate.Reload(); visible(gate) != "[{b}]" || gate.Metric("mqgate_reload_stale", `"policy"`) != 1 {
 					t.Fatalf("bob sees %s", visible(gate))

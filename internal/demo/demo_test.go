@@ -24,13 +24,17 @@ type running struct {
 	stop   func()
 }
 
+func freeAddresses(t *testing.T) chooseAddress {
+	return func(int) string { return testgate.FreeAddress(t) }
+}
+
 func start(t *testing.T, dir string) running {
 	t.Helper()
 	output, err := os.CreateTemp(t.TempDir(), "output")
 	if err != nil {
 		t.Fatal(err)
 	}
-	d := demo{binary: testgate.Binary(t), dir: dir, anyPorts: true, tour: output, log: output}
+	d := demo{binary: testgate.Binary(t), dir: dir, choose: freeAddresses(t), tour: output, log: output}
 	ctx, cancel := context.WithCancel(t.Context())
 	var served sync.WaitGroup
 	r := running{t, output.Name(), func() { cancel(); served.Wait() }}
@@ -137,7 +141,7 @@ func TestThePrintedLinesDoWhatTheySay(t *testing.T) {
 }
 
 func TestATakenPortIsReportedAndLeftAlone(t *testing.T) {
-	files, err := openFolder(t.TempDir(), true)
+	files, err := openFolder(t.TempDir(), freeAddresses(t))
 	if err != nil {
 		t.Fatal(err)
 	}

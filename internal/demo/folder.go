@@ -59,12 +59,12 @@ func (f folder) Password(user string) string {
 func (f folder) path(name string) string { return filepath.Join(f.Dir, name) }
 
 // openFolder sets the folder up unless that has been done.
-func openFolder(dir string, anyPorts bool) (f folder, err error) {
+func openFolder(dir string, choose chooseAddress) (f folder, err error) {
 	if f.Dir, err = filepath.Abs(dir); err != nil {
 		return f, err
 	}
 	if _, err := os.Stat(f.path(configFile)); errors.Is(err, fs.ErrNotExist) {
-		if err := f.setUp(anyPorts); err != nil {
+		if err := f.setUp(choose); err != nil {
 			return f, err
 		}
 	}
@@ -96,7 +96,7 @@ func (f folder) read(name string) (string, error) {
 }
 
 // setUp writes the configuration last, since that marks the folder as complete.
-func (f folder) setUp(anyPorts bool) error {
+func (f folder) setUp(choose chooseAddress) error {
 	if err := os.MkdirAll(f.Dir, 0o700); err != nil {
 		return err
 	}
@@ -108,15 +108,20 @@ func (f folder) setUp(anyPorts bool) error {
 			return err
 		}
 	}
-	config, err := renderConfig(hashes, anyPorts)
+	config, err := renderConfig(hashes, choose)
 	if err := errors.Join(err, f.writePolicies()); err != nil {
 		return err
 	}
 	return os.WriteFile(f.path(configFile), []byte(config), 0o600)
 }
 
-// renderConfig gives each listener its usual port if that is free.
-func renderConfig(keyHashes map[string]string, anyPorts bool) (string, error) {
+// chooseAddress returns where to try first for a listener with a usual port.
+type chooseAddress func(usual int) string
+
+func usualAddress(port int) string { return fmt.Sprintf("127.0.0.1:%d", port) }
+
+// renderConfig gives each listener the chosen address if that is free.
+func renderConfig(keyHashes map[string]string, choose chooseAddress) (string, error) {
 	var held []net.Listener // so that no port is chosen twice
 	defer func() {
 		for _, socket := range held {
@@ -124,10 +129,7 @@ func renderConfig(keyHashes map[string]string, anyPorts bool) (string, error) {
 		}
 	}()
 	address := func(port int) (string, error) {
-		if anyPorts {
-			port = 0
-		}
-		socket, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port))
+		socket, err := net.Listen("tcp", choose(port))
 		if err != nil {
 			if socket, err = net.Listen("tcp", "127.0.0.1:0"); err != nil {
 				return "", err

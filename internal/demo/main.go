@@ -33,16 +33,16 @@ var (
 )
 
 type demo struct {
-	binary, dir     string
-	anyPorts, quiet bool
-	tour, log       io.Writer
+	binary, dir string
+	choose      chooseAddress
+	quiet       bool
+	tour, log   io.Writer
 }
 
 func main() {
-	d := demo{tour: os.Stdout, log: os.Stderr}
+	d := demo{choose: usualAddress, tour: os.Stdout, log: os.Stderr}
 	flag.StringVar(&d.binary, "mqgate", "bin/mqgate", "the binary to run")
 	flag.StringVar(&d.dir, "dir", "demo", "the folder to set up and to serve from")
-	flag.BoolVar(&d.anyPorts, "any-ports", false, "set up with any free ports instead of the usual ones")
 	flag.BoolVar(&d.quiet, "quiet", false, "send no traffic of the demo's own")
 	flag.Parse()
 
@@ -57,7 +57,7 @@ func main() {
 
 // run serves until ctx ends or mqgate does.
 func (d demo) run(ctx context.Context) error {
-	files, err := openFolder(d.dir, d.anyPorts)
+	files, err := openFolder(d.dir, d.choose)
 	if err != nil {
 		return err
 	}

@@ -55,15 +55,19 @@ func habits() []habit {
 
 // sendTraffic gives the console something to show: a burst, and then a trickle until ctx ends.
 func sendTraffic(ctx context.Context, files folder) {
-	const burst, usualPause, tide = 150, 500 * time.Millisecond, 11 * time.Minute
+	const burst, round, usualPause, tide = 150, 50, 500 * time.Millisecond, 11 * time.Minute
 	var weighted []habit
 	for _, h := range habits() {
 		for range h.weight {
 			weighted = append(weighted, h)
 		}
-		h.send(ctx, files)
 	}
 	for sent, start := 0, time.Now(); ; sent++ {
+		if sent%round == 0 { // so that a new rule soon meets the rare ones too
+			for _, h := range habits() {
+				h.send(ctx, files)
+			}
+		}
 		pause := time.Duration(float64(usualPause) / (1 + 0.5*math.Sin(2*math.Pi*float64(time.Since(start))/float64(tide))))
 		if sent < burst {
 			pause /= 10

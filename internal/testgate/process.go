@@ -65,6 +65,14 @@ func (g *Gate) Signal(signal os.Signal) {
 	Check(g.t, g.server.Process.Signal(signal))
 }
 
+// Together makes edits that the server sees as one, however slow they are.
+func (g *Gate) Together(edit func()) {
+	g.t.Helper()
+	g.Signal(syscall.SIGSTOP)
+	defer g.Signal(syscall.SIGCONT)
+	edit()
+}
+
 // Wait waits for the server to exit, and returns its exit code.
 func (g *Gate) Wait() int {
 	g.t.Helper()

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // searchPath returns a PATH with the server on it. The module's own tools come first.
@@ -73,18 +74,30 @@ func (b *Broker) configure(options Options, path string) error {
 	)
 }
 
-// FreePorts returns loopback ports that nothing listens on. They lie below those
-// that systems give to outgoing connections, so they stay free while a broker
-// starts or restarts.
-func FreePorts(count int) (ports []string, err error) {
-	const first, span = 20_000, 10_000
-	for _, offset := range rand.Perm(span) {
-		port := strconv.Itoa(first + offset)
-		if socket, err := net.Listen("tcp", "127.0.0.1:"+port); err == nil && socket.Close() == nil {
-			ports = append(ports, port)
+// claims keeps the sockets that mark this process's blocks of ports from being collected.
+var claims sync.Map
+
+// FreePorts returns up to nine loopback ports that nothing listens on. They stay free
+// while a broker starts or restarts: they lie below those that systems give to outgoing
+// connections, in a block whose first port this process holds against other callers.
+func FreePorts(count int) ([]string, error) {
+	const first, blocks, blockSize = 20_000, 1000, 10
+	listen := func(port int) (net.Listener, error) { return net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port)) }
+	for _, block := range rand.Perm(blocks) {
+		base := first + block*blockSize
+		claim, err := listen(base)
+		if err != nil {
+			continue
 		}
-		if len(ports) == count {
-			return ports, nil
+		claims.Store(base, claim)
+		var ports []string
+		for port := base + 1; port < base+blockSize; port++ {
+			if socket, err := listen(port); err == nil && socket.Close() == nil {
+				ports = append(ports, strconv.Itoa(port))
+			}
+		}
+		if len(ports) >= count {
+			return ports[:count], nil
 		}
 	}
 	return nil, errors.New("no free port on loopback")

@@ -2,6 +2,7 @@ package listener
 
 import (
 	"io"
+	"net"
 	"testing"
 	"time"
 
@@ -27,7 +28,12 @@ func TestATransferIsEvictedOnlyOnceItStops(t *testing.T) {
 					ctx.Response.SetBodyRaw(make([]byte, 64<<20))
 				}
 			}})
-			c := dial(t, l).send(test.request)
+			c := dial(t, l)
+			// With a larger buffer, a step need not move anything on the wire.
+			if err := c.Conn.(*net.TCPConn).SetReadBuffer(64 << 10); err != nil {
+				t.Fatal(err)
+			}
+			c.send(test.request)
 			for range 80 { // four sweeps
 				time.Sleep(25 * time.Millisecond)
 				if _, err := test.step(c); err != nil || l.evictStalled() {
