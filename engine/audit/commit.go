@@ -140,10 +140,13 @@ func (l *Log) lead(b *batch) {
 	b.done.Done()
 }
 
+// leaderYields is how often [Log.lead] gives way on a busy server.
+const leaderYields = 2
+
 // follow returns once the leader has written.
 func (b *batch) follow() {
 	// The leader has yielded before and so mostly runs first. Going behind it is cheaper than being woken.
-	for turn := 0; b.busy && turn < 2 && !b.finished.Load(); turn++ {
+	for turn := 0; b.busy && turn < leaderYields && !b.finished.Load(); turn++ {
 		runtime.Gosched()
 	}
 	b.done.Wait()

@@ -9,18 +9,6 @@ import (
 	"github.com/valyala/fasthttp"
 )
 
-// counting is a client that sends one request, and counts the writes of the reply.
-type counting struct {
-	repeating
-	writes int
-	reply  strings.Builder
-}
-
-func (c *counting) Write(p []byte) (int, error) {
-	c.writes++
-	return c.reply.Write(p)
-}
-
 func TestAReplyOfMiddlingLengthTakesOneWrite(t *testing.T) {
 	for _, length := range []int{writeBufferBytes + 1, 2 * writeBufferBytes, 12_000, maxGatheredBytes} {
 		body := strings.Repeat("x", length-1) + "!"
@@ -28,10 +16,10 @@ func TestAReplyOfMiddlingLengthTakesOneWrite(t *testing.T) {
 			"whole":    func(ctx *fasthttp.RequestCtx) { ctx.SetBodyString(body) },
 			"streamed": func(ctx *fasthttp.RequestCtx) { ctx.SetBodyStream(heldStream{strings.NewReader(body)}, length) },
 		} {
-			client := &counting{repeating: repeating{left: 1}}
+			client := &piecemeal{reads: []string{get("/", 0)}}
 			l := &Listener{options: Options{Handler: handler}}
 			_ = l.newServer(inOneRead).ServeConn(newConn(client, nil))
-			if whole := strings.HasSuffix(client.reply.String(), "\r\n\r\n"+body); client.writes != 1 || !whole {
+			if whole := strings.HasSuffix(client.got.String(), "\r\n\r\n"+body); client.writes != 1 || !whole {
 				t.Errorf("%d bytes, %s: %d writes, complete: %t", length, kind, client.writes, whole)
 			}
 		}

@@ -35,6 +35,9 @@ func (l *Listener) newServer(t tier) *fasthttp.Server {
 	switch t {
 	case inOneRead:
 		server.StreamRequestBody, server.MaxRequestBodySize = false, smallHeaderBytes
+		server.Handler = l.handleIfWhole
+		server.ExpectHandler = func(ctx *fasthttp.RequestCtx) int { handOn(ctx); return fasthttp.StatusExpectationFailed }
+		server.ErrorHandler = func(ctx *fasthttp.RequestCtx, _ error) { handOn(ctx) }
 	case largeHeader:
 		server.ReadBufferSize = l.options.Limits.HeaderBytes
 	default:
@@ -55,13 +58,23 @@ func track(served net.Conn, state fasthttp.ConnState) {
 	}
 }
 
+func (l *Listener) handleIfWhole(ctx *fasthttp.RequestCtx) {
+	if own(ctx.Conn()).take(&ctx.Request) {
+		l.handle(ctx)
+	} else {
+		handOn(ctx)
+	}
+}
+
+// handOn ends the first tier. Its refusal is sent only if the next tier cannot take the request.
+func handOn(ctx *fasthttp.RequestCtx) {
+	own(ctx.Conn()).outgrow()
+	refuse(ctx, fasthttp.StatusBadRequest, malformed)
+}
+
 func (l *Listener) handle(ctx *fasthttp.RequestCtx) {
 	defer l.survivePanic(ctx)
 	c := own(ctx.Conn())
-	if c.tier == inOneRead && !c.take(&ctx.Request) {
-		refuseMalformed(ctx, nil) // which hands the request on
-		return
-	}
 	c.ctx = ctx
 	if length := ctx.Request.Header.ContentLength(); length > 0 || length == chunked {
 		c.enter(waitBody)
@@ -80,10 +93,6 @@ func (l *Listener) handle(ctx *fasthttp.RequestCtx) {
 const chunked = -1
 
 func (l *Listener) expect(ctx *fasthttp.RequestCtx) int {
-	if c := own(ctx.Conn()); c.tier == inOneRead {
-		c.outgrow()
-		return fasthttp.StatusExpectationFailed // never sent: the next tier answers
-	}
 	if l.invite(ctx) {
 		return fasthttp.StatusContinue
 	}
@@ -121,15 +130,14 @@ func (l *Listener) logPanic(cause any) (panicked bool) {
 	return cause != nil
 }
 
+const malformed = `{"error":"bad_request","reason":"Malformed HTTP request","code":"bad_request"}`
+
 func refuseMalformed(ctx *fasthttp.RequestCtx, err error) {
-	_, tooLarge := errors.AsType[*fasthttp.ErrSmallBuffer](err)
-	if c := own(ctx.Conn()); tooLarge || c.tier == inOneRead {
-		c.outgrow()
-	}
-	if !tooLarge {
-		refuse(ctx, fasthttp.StatusBadRequest, `{"error":"bad_request","reason":"Malformed HTTP request","code":"bad_request"}`)
+	if _, tooLarge := errors.AsType[*fasthttp.ErrSmallBuffer](err); !tooLarge {
+		refuse(ctx, fasthttp.StatusBadRequest, malformed)
 		return
 	}
+	own(ctx.Conn()).outgrow()
 	refuse(ctx, fasthttp.StatusRequestHeaderFieldsTooLarge, `{"error":"header_too_large","reason":"The request's line and headers are too large","code":"header_too_large"}`)
 }
 

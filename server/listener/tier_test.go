@@ -17,8 +17,9 @@ import (
 // piecemeal is a client whose bytes arrive in the given reads.
 type piecemeal struct {
 	net.Conn
-	reads []string
-	got   strings.Builder
+	reads  []string
+	got    strings.Builder
+	writes int
 }
 
 func (p *piecemeal) Read(into []byte) (int, error) {
@@ -32,9 +33,13 @@ func (p *piecemeal) Read(into []byte) (int, error) {
 	return n, nil
 }
 
-func (p *piecemeal) Write(b []byte) (int, error) { return p.got.Write(b) }
-func (*piecemeal) Close() error                  { return nil }
-func (*piecemeal) RemoteAddr() net.Addr          { return nil }
+func (p *piecemeal) Write(b []byte) (int, error) {
+	p.writes++
+	return p.got.Write(b)
+}
+
+func (*piecemeal) Close() error         { return nil }
+func (*piecemeal) RemoteAddr() net.Addr { return nil }
 
 var dateLine = regexp.MustCompile(`Date: .*\r\n`)
 
