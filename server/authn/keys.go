@@ -129,14 +129,13 @@ func (r *remoteKeys) follow(ctx context.Context) {
 	ticker := time.NewTicker(refreshPeriod)
 	defer ticker.Stop()
 	for {
+		r.beginFetch()
 		if err := r.fetch(ctx); err != nil && ctx.Err() == nil {
 			r.log.Warn("cannot fetch jwks_url; the last keys stay in use", "error", err)
 		}
 		r.mu.Lock()
-		if r.fetching != nil {
-			close(r.fetching)
-			r.fetching = nil
-		}
+		close(r.fetching)
+		r.fetching = nil
 		r.mu.Unlock()
 		select {
 		case <-ctx.Done():
@@ -144,6 +143,19 @@ func (r *remoteKeys) follow(ctx context.Context) {
 		case <-ticker.C:
 		case <-r.wake:
 		}
+	}
+}
+
+// beginFetch marks a periodic fetch as under way too, and lets it stand for one that was asked for.
+func (r *remoteKeys) beginFetch() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.fetching == nil {
+		r.fetching = make(chan struct{})
+	}
+	select {
+	case <-r.wake:
+	default:
 	}
 }
 
