@@ -138,7 +138,7 @@ func TestPolicy(t *testing.T) {
 
 	s.Write("policies/broken.rego", "package mqgate.custom\n\ndeny contains {")
 	s.Reload()
-	s.open("/console/policy").shows(ok, "did not load", "broken.rego:3", "stays live")
+	s.open("/console/policy").shows(ok, "did not go live", "broken.rego:3", "stays live")
 	s.open("/console/tenants").shows(ok, "reload failed")
 }
 

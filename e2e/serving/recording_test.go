@@ -24,7 +24,6 @@ func TestAnArchiveThatCannotBeWrittenIsLoggedAndCounted(t *testing.T) {
 	testgate.Check(t, os.Rename(archive+".away", archive))
 	root(gate).Get("/api/queues").Expect(200)
 	gate.AwaitLog("the audit archive can be written again")
-	gate.AwaitLog("the audit archive can be written again")
 	if strings.Count(gate.Log(), "the audit archive cannot be written") != 1 || gate.Metric("mqgate_audit_failing") != 0 {
 		t.Error("want one line in the log, and the metric back at 0")
 	}

@@ -287,15 +287,41 @@ func TestAPolicyThatBrokeEarlierHoldsUpNoUser(t *testing.T) {
 
 func TestANewUserWaitsForItsRuleInAPolicyThatBrokeEarlier(t *testing.T) {
 	t.Parallel()
-	gate := startWithQueues(t, nil, "a")
-	gate.Write("policies/broken.rego", "not rego")
+	for _, broken := range []string{"broken.rego", "broken.rego.txt"} {
+		t.Run(broken, func(t *testing.T) {
+			gate := startWithQueues(t, nil, "a")
+			gate.Write("policies/"+broken, "not rego")
+			gate.Reload()
+			gate.Together(func() {
+				gate.Write("policies/site.rego", hiding("a"))
+				gate.Configure(ownPolicy + management + strings.ReplaceAll(users, "bob", "eve"))
+			})
+			gate.Reload()
+			gate.Management.Basic("eve", "eve-password").Get("/api/queues/v/a").Expect(401)
+		})
+	}
+}
+
+func TestAnEditThatIsUndoneWhileItLoadsLeavesNoUserWithoutItsRule(t *testing.T) {
+	t.Parallel()
+	const withBob = ownPolicy + management + users
+	const slowButSound = "package slow_test\n\ntest_slow if {\n\tcount([a | some a in numbers.range(1, 1500); some b in numbers.range(1, 1000); a + b < 0]) == 0\n}\n"
+	gate := startWithQueues(t, nil, "a", "b")
+	gate.Write("policies/site.rego", hiding("a"))
 	gate.Reload()
 	gate.Together(func() {
-		gate.Write("policies/site.rego", hiding("a"))
-		gate.Configure(ownPolicy + management + strings.ReplaceAll(users, "bob", "eve"))
+		gate.Configure("enabel = true\n" + strings.ReplaceAll(withBob, "bob", "eve"))
+		gate.Write("policies/site.rego", hiding("none"))
+		gate.Write("policies/slow_test.rego", slowButSound)
 	})
-	gate.Reload()
-	gate.Management.Basic("eve", "eve-password").Get("/api/queues/v/a").Expect(401)
+	time.Sleep(600 * time.Millisecond) // The policy is loading.
+	gate.Together(func() {
+		gate.Configure(withBob)
+		gate.Write("policies/slow_test.rego", "not rego")
+	})
+	if gate.Reload(); visible(gate) != "[{b}]" {
+		t.Errorf("bob sees %s", visible(gate))
+	}
 }
 
 func TestARuleWaitsForItsUserToGo(t *testing.T) {

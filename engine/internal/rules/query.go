@@ -90,7 +90,7 @@ func (p *Policy) evaluate(fields fieldSet, f *Facts) evaluation {
 		input:  fields.document(f),
 		now:    time.Unix(f.Second, 0),
 		cancel: cancel,
-		timer:  time.AfterFunc(Timeout/timeoutSteps, func() {
+		timer: time.AfterFunc(Timeout/timeoutSteps, func() {
 			for range timeoutSteps - 1 {
 				time.Sleep(Timeout / timeoutSteps)
 			}

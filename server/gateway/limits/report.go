@@ -127,6 +127,7 @@ func (f *Fleet) exchange(ctx context.Context, accounts []*Account) (ok bool) {
 		freed := *view
 		freed.parked = report.Parked
 		f.view.Store(&freed)
+		report.Parked = max(report.Parked, f.cell.Parked()) // with those that came before the store
 	}
 	attempt, cancel := context.WithTimeout(context.WithoutCancel(ctx), reportTimeout)
 	defer cancel()

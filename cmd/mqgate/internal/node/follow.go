@@ -75,7 +75,7 @@ type follower struct {
 	brokenConfig, brokenPolicy *candidate
 }
 
-var errAwaitsConfig = errors.New("it was saved with a configuration that does not load, and waits for that")
+var errAwaitsConfig = errors.New("it waits until the configuration loads")
 
 func (f *follower) begin(ctx context.Context, change watch.Change) {
 	read := f.read()
@@ -97,16 +97,18 @@ func (f *follower) begin(ctx context.Context, change watch.Change) {
 
 func (f *follower) finish(ctx context.Context, policy compiled) {
 	latest, live := f.latest, f.liveRevision()
-	superseded := policy.of != latest && !latest.hasPolicy(policy.revision)
-	if policy.revision != live && latest.configErr != nil && !latest.sameConfigAs(f.brokenConfig) {
-		policy.revision, policy.err = live, errAwaitsConfig
-	}
-	if superseded { // The later files' turn follows, and reports any failure.
-		if policy.revision != live {
-			f.revokeFirst(policy.revision) // A rule may have gone along with its user.
+	if policy.of != latest && !latest.hasPolicy(policy.revision) {
+		// The files have changed since. Their turn follows, and reports any failure. So that a
+		// stream of edits cannot starve the policy, it goes live if the users it dropped rules for are gone.
+		revoked := policy.of.narrowed != nil || latest.sameConfigAs(policy.of)
+		if policy.revision != live && revoked && !f.holdsUpPolicy(policy.of) && !f.holdsUpPolicy(latest) {
+			f.revokeFirst(policy.revision)
 		}
 		f.compiling = f.startCompiling(ctx, latest)
 		return
+	}
+	if policy.revision != live && f.holdsUpPolicy(latest) {
+		policy.revision, policy.err = live, errAwaitsConfig
 	}
 	apply := f.applyRevocations
 	if latest.hasPolicy(policy.revision) {
@@ -121,6 +123,10 @@ func (f *follower) finish(ctx context.Context, policy compiled) {
 	f.noteFaults(policy.err)
 	f.report(latest, policy, err)
 	f.shadows(latest.shadow)
+}
+
+func (f *follower) holdsUpPolicy(c *candidate) bool {
+	return c.configErr != nil && !c.sameConfigAs(f.brokenConfig)
 }
 
 // revokeFirst leaves a failure for the policy to report, which meets it again.
@@ -141,19 +147,25 @@ func (f *follower) noteFaults(policyErr error) {
 
 // watched is every file of a configuration and its policies, and of a later one that failed to load.
 func watched(settings *config.Config, failure error) watch.Set {
-	set := configFiles(settings, failure)
-	if settings.Bundle.Enabled() {
-		set.Files = append(slices.Clip(set.Files), bundlePath(settings))
-	}
-	for _, dir := range []string{settings.PolicyDir, settings.ShadowPolicyDir} {
-		if dir != "" {
-			set.Trees = append(set.Trees, dir)
-		}
+	set, policy := configSources(settings, failure), policySources(settings)
+	set.Files, set.Trees = slices.Concat(set.Files, policy.Files), policy.Trees
+	if settings.ShadowPolicyDir != "" {
+		set.Trees = append(set.Trees, settings.ShadowPolicyDir)
 	}
 	return set
 }
 
-func configFiles(settings *config.Config, failure error) watch.Set {
+func policySources(settings *config.Config) (set watch.Set) {
+	if settings.Bundle.Enabled() {
+		set.Files = []string{bundlePath(settings)}
+	}
+	if settings.PolicyDir != "" {
+		set.Trees = []string{settings.PolicyDir}
+	}
+	return set
+}
+
+func configSources(settings *config.Config, failure error) watch.Set {
 	set := watch.Set{Files: settings.Sources.Files, Globs: settings.Sources.Globs}
 	if failed, ok := errors.AsType[*config.Error](failure); ok {
 		set.Files, set.Globs = slices.Concat(set.Files, failed.Sources.Files), slices.Concat(set.Globs, failed.Sources.Globs)

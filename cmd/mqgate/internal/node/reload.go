@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"reflect"
 	"strings"
 	"sync/atomic"
@@ -59,11 +58,12 @@ type candidate struct {
 	settings    *config.Config
 	credentials credentials
 	configErr   error
-	// configStamp is taken only with a configErr.
 	configStamp watch.Stamp
 	files       engine.Files
 	filesErr    error
-	shadow      shadowFiles
+	// filesStamp stands for the files that a filesErr kept from being read.
+	filesStamp watch.Stamp
+	shadow     shadowFiles
 	// narrowed is the part that may go live without the policy, once that was needed.
 	narrowed *candidate
 }
@@ -73,13 +73,13 @@ func (c *candidate) hasPolicy(revision *engine.Revision) bool {
 	return c.filesErr == nil && revision.ID() == c.files.RevisionID(PolicyOptions(c.settings))
 }
 
-func (c *candidate) sameConfigAs(broken *candidate) bool {
-	return broken != nil && c.configStamp.Equal(broken.configStamp)
+func (c *candidate) sameConfigAs(other *candidate) bool {
+	return other != nil && c.configStamp.Equal(other.configStamp)
 }
 
-func (c *candidate) samePolicyAs(broken *candidate) bool {
-	return broken != nil && fmt.Sprint(c.filesErr) == fmt.Sprint(broken.filesErr) &&
-		c.files.RevisionID(PolicyOptions(c.settings)) == broken.files.RevisionID(PolicyOptions(broken.settings))
+func (c *candidate) samePolicyAs(other *candidate) bool {
+	return other != nil && c.filesStamp.Equal(other.filesStamp) &&
+		c.files.RevisionID(PolicyOptions(c.settings)) == other.files.RevisionID(PolicyOptions(other.settings))
 }
 
 // compiled is a candidate's policy or, with an error, the live one.
@@ -101,9 +101,12 @@ func (n *Node) read() *candidate {
 		c.configErr = errors.Join(n.keepLoginMode(c.settings), n.settings.CheckLogins(c.settings))
 	}
 	if c.configErr != nil {
-		c.settings, c.configStamp = n.current, watch.StampOf(configFiles(n.current, c.configErr))
+		c.settings = n.current
 	}
-	c.files, c.filesErr = PolicyFiles(c.settings)
+	c.configStamp = watch.StampOf(configSources(c.settings, c.configErr))
+	if c.files, c.filesErr = PolicyFiles(c.settings); c.filesErr != nil {
+		c.filesStamp = watch.StampOf(policySources(c.settings))
+	}
 	c.shadow = readShadow(c.settings)
 	return c
 }
