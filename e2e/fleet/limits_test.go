@@ -36,6 +36,7 @@ func TestRatesHoldHoweverTrafficIsSpread(t *testing.T) {
 	replies, stop := f.load(2*time.Millisecond, func(int) int { return push(as("roomy", f.nodes[0]), "mail") })
 	f.eventually("the load has run", func() bool { return replies.of(201) >= 3000 })
 	stop()
+	f.wantOnly("a roomy load", replies, 201, 429)
 	passed = replies.of(201)
 	if calls = f.nodes[0].Metric("mqgate_valkey_calls_total") - calls; calls > float64(passed)/10 {
 		t.Errorf("%d requests made %v calls to Valkey", passed, calls)
