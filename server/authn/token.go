@@ -126,12 +126,9 @@ func (v *verifier) verifyAnew(compact []byte, now time.Time) (*token, error) {
 	if err := cmp.Or(v.addressed(jwt), jwt.timely(now)); err != nil {
 		return nil, err
 	}
-	keys := v.keys()
-	for tries, worthTrying := 0, v.remote != nil; !v.signed(jwt, keys); tries++ {
-		if !worthTrying || tries == 2 { // The second fetch began after the token came.
-			return nil, errSignature
-		}
-		keys, worthTrying = v.remote.refreshed()
+	keys, err := v.signingKeys(jwt)
+	if err != nil {
+		return nil, err
 	}
 	for _, rival := range v.rivals {
 		if keys := rival.keys(); rival.addressed(jwt) == nil && (keys == nil || rival.signed(jwt, keys)) {
@@ -139,6 +136,26 @@ func (v *verifier) verifyAnew(compact []byte, now time.Time) (*token, error) {
 		}
 	}
 	return v.admit(jwt, keys)
+}
+
+// signingKeys returns the set that has the token's key, fetched anew if need be.
+func (v *verifier) signingKeys(jwt *jwt) (*keySet, error) {
+	if keys := v.keys(); v.signed(jwt, keys) {
+		return keys, nil
+	}
+	if v.remote == nil {
+		return nil, errSignature
+	}
+	for range 2 { // A joined fetch may be older than the token's key; the one after it is not.
+		keys, joined := v.remote.refreshed()
+		if v.signed(jwt, keys) {
+			return keys, nil
+		}
+		if !joined {
+			break
+		}
+	}
+	return nil, errSignature
 }
 
 // addressed checks that the token is of the kind that this listener expects.
