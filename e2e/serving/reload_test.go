@@ -18,6 +18,10 @@ const grants = "policies/grants.csv"
 
 const slowTest = "package slow_test\n\ntest_slow if {\n\tsome a in numbers.range(1, 9999)\n\tsome b in numbers.range(1, 9999)\n\ta + b < 0\n}\n"
 
+const withBob, typo = ownPolicy + management + users, "enabel = true\n"
+
+var withEveForBob = strings.ReplaceAll(withBob, "bob", "eve")
+
 func denyRule(condition string) string {
 	return "package mqgate.custom\n\ndeny contains \"the site's rule\" if {\n\t" + condition + "\n}\n"
 }
@@ -256,7 +260,7 @@ func TestANewUserWaitsForItsRule(t *testing.T) {
 			gate.Together(func() {
 				gate.Write("policies/slow_test.rego", obstacle)
 				gate.Write("policies/site.rego", hiding("a"))
-				gate.Configure(ownPolicy + management + strings.ReplaceAll(users, "bob", "eve"))
+				gate.Configure(withEveForBob)
 			})
 			testgate.Eventually(t, "bob is revoked", func() bool {
 				gate.Signal(syscall.SIGHUP)
@@ -281,7 +285,7 @@ func TestAPolicyThatBrokeEarlierHoldsUpNoUser(t *testing.T) {
 	gate := startWithQueues(t, nil, "a")
 	gate.Write("policies/site.rego", "not rego")
 	gate.AwaitLog("the policy did not reload")
-	gate.Configure(ownPolicy + management + strings.ReplaceAll(users, "bob", "eve"))
+	gate.Configure(withEveForBob)
 	awaitStatus(t, gate.Management.Basic("eve", "eve-password"), "/api/queues/v/a", 200)
 }
 
@@ -294,7 +298,7 @@ func TestANewUserWaitsForItsRuleInAPolicyThatBrokeEarlier(t *testing.T) {
 			gate.Reload()
 			gate.Together(func() {
 				gate.Write("policies/site.rego", hiding("a"))
-				gate.Configure(ownPolicy + management + strings.ReplaceAll(users, "bob", "eve"))
+				gate.Configure(withEveForBob)
 			})
 			gate.Reload()
 			gate.Management.Basic("eve", "eve-password").Get("/api/queues/v/a").Expect(401)
@@ -304,13 +308,12 @@ func TestANewUserWaitsForItsRuleInAPolicyThatBrokeEarlier(t *testing.T) {
 
 func TestAnEditThatIsUndoneWhileItLoadsLeavesNoUserWithoutItsRule(t *testing.T) {
 	t.Parallel()
-	const withBob = ownPolicy + management + users
 	const slowButSound = "package slow_test\n\ntest_slow if {\n\tcount([a | some a in numbers.range(1, 1500); some b in numbers.range(1, 1000); a + b < 0]) == 0\n}\n"
 	gate := startWithQueues(t, nil, "a", "b")
 	gate.Write("policies/site.rego", hiding("a"))
 	gate.Reload()
 	gate.Together(func() {
-		gate.Configure("enabel = true\n" + strings.ReplaceAll(withBob, "bob", "eve"))
+		gate.Configure(typo + withEveForBob)
 		gate.Write("policies/site.rego", hiding("none"))
 		gate.Write("policies/slow_test.rego", slowButSound)
 	})
@@ -326,8 +329,6 @@ func TestAnEditThatIsUndoneWhileItLoadsLeavesNoUserWithoutItsRule(t *testing.T) 
 
 func TestARuleWaitsForItsUserToGo(t *testing.T) {
 	t.Parallel()
-	const typo, withBob = "enabel = true\n", ownPolicy + management + users
-	withoutBob := strings.ReplaceAll(withBob, "bob", "eve")
 	for name, before := range map[string]string{"sound before": withBob, "broken before": typo + withBob} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -337,7 +338,7 @@ func TestARuleWaitsForItsUserToGo(t *testing.T) {
 			gate.Configure(before)
 			gate.Reload()
 			gate.Together(func() {
-				gate.Configure(typo + withoutBob)
+				gate.Configure(typo + withEveForBob)
 				testgate.Check(t, os.Remove(gate.Path("policies/site.rego")))
 			})
 			for range 2 {
@@ -345,7 +346,7 @@ func TestARuleWaitsForItsUserToGo(t *testing.T) {
 					t.Fatalf("bob sees %s", visible(gate))
 				}
 			}
-			gate.Configure(withoutBob)
+			gate.Configure(withEveForBob)
 			awaitStatus(t, gate.Management.Basic("eve", "eve-password"), "/api/queues/v/a", 200)
 		})
 	}

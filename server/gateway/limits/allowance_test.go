@@ -123,7 +123,6 @@ func TestSizes(t *testing.T) {
 }
 
 func TestParkedSlots(t *testing.T) {
-	poll := func() *limits.Ticket { return &limits.Ticket{Demand: limits.Demand{Parks: true}} }
 	r, other := newRig(nil), newRig(nil)
 	r.plan.MaxParkedPops, r.cell.MaxParked = 1, 2
 	other.cell = r.cell

@@ -119,6 +119,8 @@ func pushTo(targets ...string) *limits.Ticket {
 
 func messages(n int) *limits.Ticket { return &limits.Ticket{Demand: limits.Demand{Messages: n}} }
 
+func poll() *limits.Ticket { return &limits.Ticket{Demand: limits.Demand{Parks: true}} }
+
 func (r *rig) admit(t *limits.Ticket) limits.Refusal { return r.account.Admit(t, r.plan, r.now()) }
 
 func (r *rig) finish(t *limits.Ticket) {

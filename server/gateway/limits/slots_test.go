@@ -16,7 +16,6 @@ func TestASlotThatIsTakenAsItIsReportedFreeIsReportedAgain(t *testing.T) {
 	t.Cleanup(func() { _ = server.Close() })
 	f := newTrio(t, server.NewDatabase())
 	f.a.plan.MaxParkedPops, f.b.plan.MaxParkedPops = 1, 1
-	poll := func() *limits.Ticket { return &limits.Ticket{Demand: limits.Demand{Parks: true}} }
 	first, second := poll(), make(chan limits.Refusal, 1)
 	want(t, f.a.admit(first), admitted)
 
